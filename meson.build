@@ -1,0 +1,41 @@
+project(
+  'memstat',
+  'c',
+  'cpp',
+  version: '1.0.0',
+  license: 'Apache-2.0',
+  meson_version: '>=1.0',
+  default_options: ['cpp_std=c++20', 'c_std=gnu11', 'buildtype=custom', 'optimization=2', 'debug=false',
+                    'warning_level=2'],
+)
+
+cpp = meson.get_compiler('cpp')
+root = include_directories('.')
+
+add_project_arguments(
+  '-DMEMSTAT_VERSION="@0@"'.format(meson.project_version()),
+  '-Wshadow',
+  # Designated initialisers leave members at their defaults on purpose.
+  '-Wno-missing-field-initializers',
+  language: 'cpp',
+)
+
+# Header-only throughout: the shim may need nothing but glibc, and the analyzer travels with it.
+fmt = declare_dependency(
+  dependencies: dependency('fmt').partial_dependency(includes: true),
+  compile_args: '-DFMT_HEADER_ONLY',
+)
+spdlog = declare_dependency(
+  dependencies: [dependency('spdlog').partial_dependency(includes: true), fmt],
+  compile_args: ['-DSPDLOG_FMT_EXTERNAL', '-DSPDLOG_NO_TLS', '-DSPDLOG_NO_THREAD_ID'],
+)
+toml = declare_dependency(dependencies: dependency('tomlplusplus').partial_dependency(includes: true))
+json = dependency('nlohmann_json')
+threads = dependency('threads')
+
+subdir('report')
+subdir('shim')
+subdir('analyzer')
+if get_option('tests')
+  subdir('tests')
+endif

@@ -1,0 +1,29 @@
+// The timeline that a dump carries.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "report/usage.hpp"
+
+namespace memstat {
+
+struct CategoryBytes {
+  std::string name;
+  Bytes bytes = 0;
+  bool operator==(const CategoryBytes&) const = default;
+};
+
+struct TimelinePoint {
+  Nanoseconds time_ns = 0;
+  std::optional<Bytes> rss_bytes;
+  std::optional<Bytes> cgroup_charge_bytes;
+  std::optional<Count> gc_count;
+  Count threads = 0;
+  // Committed bytes. A category at zero is left out.
+  std::vector<CategoryBytes> categories;
+  bool operator==(const TimelinePoint&) const = default;
+};
+
+}  // namespace memstat

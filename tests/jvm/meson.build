@@ -1,0 +1,16 @@
+# Every program is Java 8 source, so that one set of classes runs on each JDK.
+java_programs = files(
+  'programs/Steps.java',
+)
+
+javac = find_program('javac', required: false)
+if javac.found()
+  custom_target(
+    'java_programs',
+    input: java_programs,
+    output: 'Steps.class',
+    command: [javac, '-source', '8', '-target', '8', '-Xlint:-options', '-XDignore.symbol.file', '-d', '@OUTDIR@',
+              '@INPUT@'],
+    build_by_default: true,
+  )
+endif

@@ -1,0 +1,33 @@
+# Catch2 3 is a library with a main; Catch2 2 is one header, whose main support/main.cpp instantiates.
+catch2 = dependency('catch2')
+if catch2.version().version_compare('>=3')
+  catch2 = declare_dependency(dependencies: dependency('catch2-with-main'), compile_args: '-DMEMSTAT_CATCH3')
+endif
+rapidcheck = cpp.find_library('rapidcheck')
+
+# Tests spend their time in other processes, so they are built for a short compile.
+test_options = ['optimization=0']
+
+test_support = declare_dependency(
+  link_whole: static_library(
+    'test_support',
+    files(
+      'support/files.cpp',
+      'support/jdk.cpp',
+      'support/main.cpp',
+      'support/process.cpp',
+    ),
+    include_directories: root,
+    dependencies: [catch2, fmt],
+    override_options: test_options,
+  ),
+  include_directories: root,
+  dependencies: [catch2, fmt, rapidcheck, threads],
+)
+
+# scripts/test runs each case of every build/tests/*/*_tests.
+subdir('unit')
+subdir('cli')
+subdir('preload')
+subdir('jvm')
+subdir('bench')
