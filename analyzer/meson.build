@@ -1,0 +1,15 @@
+analyzer_sources = files(
+)
+
+analyzer_libraries = [report, json, toml]
+
+analyzer = declare_dependency(
+  link_with: static_library('analyzer', analyzer_sources, dependencies: analyzer_libraries),
+  dependencies: analyzer_libraries,
+)
+
+# Parsing flags takes no time, and optimising CLI11 takes long.
+command_line = static_library('command_line', 'main.cpp', dependencies: [analyzer, dependency('CLI11')],
+                              override_options: ['optimization=0'])
+
+memstat = executable('memstat', link_whole: command_line, dependencies: analyzer, install: true)

@@ -1,4 +1,9 @@
 report_sources = files(
+  'categories.cpp',
+  'output_path.cpp',
+  'printable.cpp',
+  'settings.cpp',
+  'units.cpp',
 )
 
 report = declare_dependency(

@@ -1,0 +1,81 @@
+// The command line. CLI11 is slow to compile, so it stays in this file: a command is an options struct and a
+// function in commands/, and an add_ function here.
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <functional>
+#include <memory>
+
+#include "analyzer/error.hpp"
+#include "report/printable.hpp"
+
+namespace memstat {
+namespace {
+
+constexpr const char* kExamples = R"(Examples:
+  memstat run -- java -jar app.jar      start a program under libmemstat.so
+  memstat dump 4242 > before.txt        its native memory, now
+  memstat diff before.txt after.txt --max-growth Zlib=10MB
+  memstat COMMAND --help                a command's flags and examples
+
+Exit status: 0 fine, 1 over budget, 2 bad usage or input.)";
+
+// The chosen command, ready to run. It gives the exit status.
+using Action = std::function<int()>;
+
+template <class Options>
+struct Subcommand {
+  CLI::App& flags;
+  Options& options;
+};
+
+// The caller binds flags to the options, which `function` gets if this command is chosen.
+template <class Options>
+Subcommand<Options> add_command(CLI::App& app, Action& action, int (*function)(const Options&),
+                                const char* name, const char* description, const char* examples) {
+  auto options = std::make_shared<Options>();
+  CLI::App* command = app.add_subcommand(name, description)->footer(examples)->group("Commands");
+  command->callback([&action, function, options] { action = [=] { return function(*options); }; });
+  return {*command, *options};
+}
+
+int run_command_line(int argc, char** argv) {
+  CLI::App app("Shows where a process's native memory is, what grew, and who owns it.", "memstat");
+  app.set_version_flag("--version", "memstat " MEMSTAT_VERSION);
+  app.footer(kExamples);
+  app.require_subcommand(0, 1);
+  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
+
+  Action action;
+  // One add_ call for each command, in the order of the help.
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    throw InputError(fmt::format("{} (see --help)", error.what()));
+  }
+  if (!action) throw InputError("a command is required (see --help)");
+  return action();
+}
+
+}  // namespace
+}  // namespace memstat
+
+int main(int argc, char** argv) {
+  using namespace memstat;
+  try {
+    int status = run_command_line(argc, argv);
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+      throw InputError(fmt::format("standard output: {}", std::strerror(errno)));
+    }
+    return status;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "memstat: %s\n", printable(error.what()).c_str());
+    return kExitBadInput;
+  }
+}

@@ -1,0 +1,61 @@
+// The category names that memstat knows, and the order in which they are printed.
+#pragma once
+
+#include <array>
+#include <string_view>
+#include <vector>
+
+#include "report/snapshot.hpp"
+
+namespace memstat {
+
+// Those of JDK 8 to 25 and later sources, in NMT's order.
+inline constexpr auto kHotSpotCategories = std::to_array<std::string_view>({
+    "Java Heap",
+    "Class",
+    "Thread",
+    "Thread Stack",
+    "Code",
+    "GC",
+    "GCCardSet",
+    "Compiler",
+    "JVMCI",
+    "Internal",
+    "Other",
+    "Symbol",
+    "Native Memory Tracking",
+    "Shared class space",
+    "Arena Chunk",
+    "Test",
+    "Tracing",
+    "Logging",
+    "Statistics",
+    "Arguments",
+    "Module",
+    "Synchronizer",
+    "Safepoint",
+    "Synchronization",
+    "Serviceability",
+    "Metaspace",
+    "String Deduplication",
+    "Object Monitors",
+    "JNI",
+    "Unknown",
+});
+
+// "JVM" holds all of a JVM whose memory cannot be split.
+inline constexpr auto kOwnCategories =
+    std::to_array<std::string_view>({"Zlib", "Mapped Files", "Program", "JVM", "Memstat"});
+
+inline constexpr std::string_view kLibraryPrefix = "Lib ";
+
+bool is_hotspot_category(std::string_view name);
+
+// One of the two lists. "Lib NAME" and a user's own categories are not: any slip in them would pass.
+bool is_known_category(std::string_view name);
+
+// HotSpot's, ours, the libraries by name, and then all others by name.
+bool category_precedes(std::string_view first, std::string_view second);
+void sort_categories(std::vector<Category>& categories);
+
+}  // namespace memstat
