@@ -1,4 +1,5 @@
 analyzer_sources = files(
+  'read/json_reader.cpp',
 )
 
 analyzer_libraries = [report, json, toml]

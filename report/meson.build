@@ -1,13 +1,23 @@
 report_sources = files(
   'categories.cpp',
+  'json_writer.cpp',
   'output_path.cpp',
   'printable.cpp',
+  'sections/detail.cpp',
+  'sections/jit.cpp',
+  'sections/owners.cpp',
+  'sections/page.cpp',
+  'sections/process.cpp',
+  'sections/resident.cpp',
+  'sections/summary.cpp',
   'settings.cpp',
+  'sink.cpp',
+  'text_writer.cpp',
   'units.cpp',
 )
 
 report = declare_dependency(
-  link_with: static_library('report', report_sources, include_directories: root, dependencies: [fmt, json],
+  link_with: static_library('report', report_sources, include_directories: root, dependencies: fmt,
                             gnu_symbol_visibility: 'inlineshidden', pic: true,
                             cpp_args: ['-ffunction-sections', '-fdata-sections']),
   include_directories: root,

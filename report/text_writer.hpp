@@ -11,6 +11,9 @@ struct TextStyle {
   Level level = Level::summary;
 };
 
+// The last line of a whole report. The first line after the NMT part starts with "memstat ".
+inline constexpr std::string_view kEndOfReport = "End of memstat report.";
+
 // An NMT report in JDK 21's layout, followed by the sections that NMT does not have.
 void write_text(const Snapshot& snapshot, const TextStyle& style, const Sink& sink);
 

@@ -16,6 +16,7 @@ test_support = declare_dependency(
       'support/jdk.cpp',
       'support/main.cpp',
       'support/process.cpp',
+      'support/snapshots.cpp',
     ),
     include_directories: root,
     dependencies: [catch2, fmt],

@@ -14,7 +14,7 @@ TEST_CASE("usage: help has examples, and the version is printed") {
 
 TEST_CASE("usage: a slip gives status 2 and one line that names it") {
   auto [arguments, named] = GENERATE(table<Arguments, std::string>({
-      {{}, "a command is required"},
+      {Arguments(), "a command is required"},
       {{"--frobnicate"}, "--frobnicate"},
       {{"dif\n\x1b[2J"}, "dif\\n\\x1b[2J"},
   }));
