@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
 #include <functional>
 #include <memory>
 
+#include "analyzer/commands/run.hpp"
 #include "analyzer/error.hpp"
 #include "report/printable.hpp"
 
@@ -42,6 +44,37 @@ Subcommand<Options> add_command(CLI::App& app, Action& action, int (*function)(c
   return {*command, *options};
 }
 
+// `command` is kept from CLI11, which would split "[a,b]" and act on "++".
+void add_run(CLI::App& app, Action& action, std::vector<std::string> command) {
+  auto [flags, options] = add_command(app, action, run_command, "run", "Start a program under libmemstat.so",
+                                      R"(The program follows --, and its signals and exit status pass through.
+Each flag sets a variable: --at-exit is MEMSTAT_AT_EXIT.
+
+Examples:
+  memstat run -- java -jar app.jar
+  memstat run --level detail --output /dumps/app.%p.%n -- java -jar app.jar
+  memstat run --interval 5m --threshold 80%,95% --no-at-exit -- ./server)");
+  options.command = std::move(command);
+  for (const RunFlag& flag : kRunFlags) {
+    std::string& value = options.flags[flag.name];
+    CLI::Option* option = flags.add_option(fmt::format("--{}", flag.name), value, flag.help)->take_last();
+    option->type_name(flag.value_name == nullptr ? "[0|1]" : flag.value_name);
+    if (flag.value_name != nullptr) continue;
+    option->expected(0, 1);
+    flags.add_flag_callback(fmt::format("--no-{}", flag.name), [&value] { value = "off"; })->group("");
+  }
+}
+
+// Cuts the program off the arguments of `run`: what follows "--" or, where there are no flags, all.
+std::vector<std::string> take_program(int& argc, char** argv) {
+  if (argc < 3 || std::string_view(argv[1]) != "run") return {};
+  char** end = argv + argc;
+  bool has_flags = argv[2][0] == '-';
+  char** cut = has_flags ? std::find(argv + 2, end, std::string_view("--")) : argv + 2;
+  argc = static_cast<int>(cut - argv);
+  return {has_flags && cut != end ? cut + 1 : cut, end};
+}
+
 int run_command_line(int argc, char** argv) {
   CLI::App app("Shows where a process's native memory is, what grew, and who owns it.", "memstat");
   app.set_version_flag("--version", "memstat " MEMSTAT_VERSION);
@@ -51,6 +84,7 @@ int run_command_line(int argc, char** argv) {
 
   Action action;
   // One add_ call for each command, in the order of the help.
+  add_run(app, action, take_program(argc, argv));
 
   try {
     app.parse(argc, argv);

@@ -1,5 +1,15 @@
 analyzer_sources = files(
+  'commands/run.cpp',
   'read/json_reader.cpp',
+)
+
+configure_file(
+  input: 'install_paths.hpp.in',
+  output: 'install_paths.hpp',
+  configuration: {
+    'bindir': get_option('prefix') / get_option('bindir'),
+    'libdir': get_option('prefix') / get_option('libdir'),
+  },
 )
 
 analyzer_libraries = [report, json, toml]

@@ -1,0 +1,108 @@
+#include "analyzer/commands/run.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+
+#include "analyzer/error.hpp"
+#include "analyzer/install_paths.hpp"
+#include "report/settings.hpp"
+
+namespace memstat {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kLibraryName = "libmemstat.so";
+
+// Always relative to the executable, so that an installed tree can be moved.
+fs::path find_library() {
+  fs::path here = fs::read_symlink("/proc/self/exe").parent_path();
+  fs::path installed =
+      (here / fs::path(kInstalledLibDir).lexically_relative(kInstalledBinDir)).lexically_normal();
+  fs::path built = here.parent_path() / "shim";
+  for (const fs::path& folder : {here, installed, built}) {
+    if (access((folder / kLibraryName).c_str(), R_OK) == 0) return folder / kLibraryName;
+  }
+  throw InputError(fmt::format("{}: not found in {} or {}", kLibraryName, here.string(), installed.string()));
+}
+
+void prepend(const char* variable, const std::string& entry) {
+  const char* rest = std::getenv(variable);
+  setenv(variable, (rest != nullptr && *rest != '\0' ? entry + ":" + rest : entry).c_str(), 1);
+}
+
+// Two copies of the shim would count everything twice.
+void drop_preloaded_shims() {
+  const char* inherited = std::getenv("LD_PRELOAD");
+  std::string kept;
+  for (std::string_view rest = inherited == nullptr ? "" : inherited; !rest.empty();) {
+    std::string_view entry = rest.substr(0, rest.find_first_of(": "));
+    rest.remove_prefix(std::min(rest.size(), entry.size() + 1));
+    if (!entry.empty() && fs::path(entry).filename() != kLibraryName)
+      kept.append(kept.empty() ? "" : ":").append(entry);
+  }
+  setenv("LD_PRELOAD", kept.c_str(), 1);
+}
+
+// The loader splits LD_PRELOAD at spaces and colons, and LD_LIBRARY_PATH at colons and semicolons.
+void preload(const fs::path& library) {
+  drop_preloaded_shims();
+  const std::string& path = library.native();
+  if (path.find_first_of(": ") == std::string::npos) return prepend("LD_PRELOAD", path);
+  if (path.find_first_of(":;") != std::string::npos) {
+    throw InputError(path + ": the loader cannot preload a path that holds a colon or a semicolon");
+  }
+  prepend("LD_LIBRARY_PATH", library.parent_path());
+  prepend("LD_PRELOAD", kLibraryName);
+}
+
+std::string variable_of(std::string flag) {
+  std::ranges::transform(flag, flag.begin(),
+                         [](char letter) { return letter == '-' ? '_' : std::toupper(letter); });
+  return "MEMSTAT_" + flag;
+}
+
+void set_flag(const std::string& flag, std::string value) {
+  std::string variable = variable_of(flag);
+  std::vector<BadSetting> bad;
+  read_settings([&](const char* name) { return name == variable ? value.c_str() : nullptr; }, bad);
+  if (!bad.empty()) throw InputError(fmt::format("--{}: \"{}\" is not {}", flag, value, bad[0].expected));
+
+  if (flag == "rules") {
+    if (access(value.c_str(), R_OK) != 0)
+      throw InputError(fmt::format("--rules {}: {}", value, std::strerror(errno)));
+    // A start script may change folder before it starts the JVM.
+    value = fs::absolute(value);
+  }
+  setenv(variable.c_str(), value.c_str(), 1);
+}
+
+}  // namespace
+
+int run_command(const RunOptions& options) {
+  if (const char* at_exit = std::getenv("MEMSTAT_AT_EXIT"); at_exit == nullptr || *at_exit == '\0') {
+    set_flag("at-exit", "1");
+  }
+  for (const auto& [flag, value] : options.flags) {
+    if (!value.empty()) set_flag(flag, value);
+  }
+  if (options.command.empty())
+    throw InputError("run: no command to start, as in: memstat run -- java -jar app.jar");
+  preload(find_library());
+  setenv(kRootPidVariable, std::to_string(getpid()).c_str(), 1);
+
+  std::vector<std::string> words = options.command;
+  std::vector<char*> arguments(words.size() + 1);
+  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+  execvp(arguments[0], arguments.data());
+  throw InputError(fmt::format("cannot start {}: {}", words[0], std::strerror(errno)));
+}
+
+}  // namespace memstat
