@@ -58,9 +58,9 @@ Examples:
   for (const RunFlag& flag : kRunFlags) {
     std::string& value = options.flags[flag.name];
     CLI::Option* option = flags.add_option(fmt::format("--{}", flag.name), value, flag.help)->take_last();
-    option->type_name(flag.value_name == nullptr ? "[0|1]" : flag.value_name);
+    option->type_name(flag.value_name == nullptr ? "" : flag.value_name);
     if (flag.value_name != nullptr) continue;
-    option->expected(0, 1);
+    option->expected(0, 1)->default_str("1");
     flags.add_flag_callback(fmt::format("--no-{}", flag.name), [&value] { value = "off"; })->group("");
   }
 }
@@ -71,6 +71,10 @@ std::vector<std::string> take_program(int& argc, char** argv) {
   char** end = argv + argc;
   bool has_flags = argv[2][0] == '-';
   char** cut = has_flags ? std::find(argv + 2, end, std::string_view("--")) : argv + 2;
+  bool wants_help =
+      std::any_of(argv + 2, cut, [](std::string_view word) { return word == "--help" || word == "-h"; });
+  if (cut == end && !wants_help)
+    throw InputError("run: the program must follow --, as in: memstat run FLAGS -- java -jar app.jar");
   argc = static_cast<int>(cut - argv);
   return {has_flags && cut != end ? cut + 1 : cut, end};
 }
