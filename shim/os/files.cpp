@@ -1,0 +1,58 @@
+#include "shim/os/files.hpp"
+
+#include <fcntl.h>
+#include <sys/uio.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+
+#include "shim/os/system.hpp"
+
+namespace memstat::os {
+
+std::optional<std::string> read_file(const std::string& path, std::size_t limit_bytes) {
+  const long descriptor = system_call(SYS_openat, AT_FDCWD, path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  long result = descriptor;
+  std::string text;
+  if (descriptor >= 0) {
+    std::array<char, kPageBytes> buffer{};
+    while ((result = system_call(SYS_read, descriptor, buffer.data(), buffer.size())) > 0 &&
+           text.size() <= limit_bytes) {
+      text.append(buffer.data(), result);
+    }
+    system_call(SYS_close, descriptor);
+  }
+  if (result == 0 && text.size() <= limit_bytes) return text;
+  errno = result < 0 ? static_cast<int>(-result) : EFBIG;
+  return std::nullopt;
+}
+
+int write_all(int descriptor, std::string_view text) {
+  while (!text.empty()) {
+    const long written = system_call(SYS_write, descriptor, text.data(), text.size());
+    if (written == -EPIPE || written == -EFBIG) {
+      const std::uint64_t raised = std::uint64_t{1} << ((written == -EPIPE ? SIGPIPE : SIGXFSZ) - 1);
+      const timespec no_wait{};
+      system_call(SYS_rt_sigtimedwait, &raised, 0, &no_wait, sizeof raised);
+    }
+    if (written < 0 && written != -EINTR) return static_cast<int>(-written);
+    if (written > 0) text.remove_prefix(written);
+  }
+  return 0;
+}
+
+std::string describe_error(int error) {
+  const char* description = strerrordesc_np(error);
+  return description == nullptr ? "error " + std::to_string(error) : description;
+}
+
+bool read_memory(Address address, void* into, std::size_t bytes) {
+  const iovec local{into, bytes};
+  const iovec remote{reinterpret_cast<void*>(address), bytes};
+  return system_call(SYS_process_vm_readv, system_call(SYS_gettid), &local, 1, &remote, 1, 0) ==
+         static_cast<long>(bytes);
+}
+
+}  // namespace memstat::os
