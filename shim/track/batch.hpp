@@ -1,0 +1,125 @@
+// A busy thread's private changes to the counters. Shared atomics are exact but slow under contention, so a
+// thread that allocates fast gathers its changes here, and posts each when it passes kBatchBytes. Only the
+// owner writes; a dump reads from any thread.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include "shim/track/ledger.hpp"
+
+namespace memstat::track {
+
+inline constexpr std::int64_t kBatchBytes = 64 << 10;
+
+// A change not yet posted, and the most that it stood at. Bytes and count share a word, so one add moves
+// both.
+class Delta {
+ public:
+  static constexpr int kCountBits = 20;
+  static constexpr std::int64_t pack(std::size_t bytes) {
+    return static_cast<std::int64_t>(bytes << kCountBits) + 1;
+  }
+
+  // Both give true where it is time to post.
+  bool add(std::int64_t packed) {
+    const std::int64_t value = value_.load(std::memory_order_relaxed) + packed;
+    value_.store(value, std::memory_order_relaxed);
+    high_.store(std::max(high_.load(std::memory_order_relaxed), value), std::memory_order_relaxed);
+    return value > kLimit;
+  }
+  bool subtract(std::int64_t packed) {
+    const std::int64_t value = value_.load(std::memory_order_relaxed) - packed;
+    value_.store(value, std::memory_order_relaxed);
+    return value < -kLimit;
+  }
+
+  Amount change() const { return unpack(value_.load(std::memory_order_relaxed)); }
+  Amount high() const { return unpack(high_.load(std::memory_order_relaxed)); }
+
+  template <typename Charge>
+  void post(Charge charge) {
+    const Amount pending = change();
+    const Amount top = high();
+    if (pending == Amount{} && top == Amount{}) return;
+    value_.store(0, std::memory_order_relaxed);
+    high_.store(0, std::memory_order_relaxed);
+    charge(pending, top);
+  }
+
+ private:
+  static constexpr std::int64_t kLimit = kBatchBytes << kCountBits;
+
+  static Amount unpack(std::int64_t packed) {
+    const std::int64_t bytes = (packed + (1 << (kCountBits - 1))) >> kCountBits;
+    return {bytes, packed - bytes * (1 << kCountBits)};
+  }
+
+  std::atomic<std::int64_t> value_{0};
+  std::atomic<std::int64_t> high_{0};
+};
+
+class Batch {
+ public:
+  struct alignas(32) Slot {
+    Delta delta;
+    Delta* category = nullptr;
+    std::atomic<AccountId> account{0};
+  };
+
+  [[gnu::always_inline]] void add(AccountId account, std::size_t bytes) {
+    Slot& slot = slot_for(account);
+    const std::int64_t packed = Delta::pack(bytes);
+    if (any(slot.delta.add(packed), slot.category->add(packed), total_.add(packed))) [[unlikely]] {
+      post(slot);
+    }
+  }
+
+  [[gnu::always_inline]] void subtract(AccountId account, std::size_t bytes) {
+    Slot& slot = slot_for(account);
+    const std::int64_t packed = Delta::pack(bytes);
+    if (any(slot.delta.subtract(packed), slot.category->subtract(packed), total_.subtract(packed)))
+        [[unlikely]] {
+      post(slot);
+    }
+  }
+
+  void post_all();
+
+  const auto& slots() const { return slots_; }
+  const auto& categories() const { return categories_; }
+  const Delta& total() const { return total_; }
+
+  // Null where too many threads have one, or memory has run out.
+  static Batch* acquire();
+  // Posts all, and leaves the batch to another thread.
+  void release();
+
+ private:
+  static bool any(bool first, bool second, bool third) { return first || second || third; }
+
+  [[gnu::always_inline]] Slot& slot_for(AccountId account) {
+    Slot& slot = slots_[account % slots_.size()];
+    if (slot.account.load(std::memory_order_relaxed) != account) [[unlikely]] {
+      reassign(slot, account);
+    }
+    return slot;
+  }
+
+  void reassign(Slot& slot, AccountId account);
+  void post(Slot& slot);
+  void post_category(Delta& delta);
+  void post_total();
+
+  Delta total_;
+  std::atomic<bool> in_use_{false};
+  std::array<Slot, 512> slots_{};
+  std::array<Delta, NameTable::kCapacity> categories_{};
+};
+
+// Every batch there has been. There are no more of them than threads ever batched at one time.
+std::span<const std::atomic<Batch*>> all_batches();
+
+}  // namespace memstat::track

@@ -1,0 +1,35 @@
+// Keeps the block map and the counters in step.
+#pragma once
+
+#include "shim/os/system.hpp"
+#include "shim/track/block_map.hpp"
+#include "shim/track/counters.hpp"
+
+namespace memstat::track {
+
+[[gnu::noinline, gnu::cold]] inline void settle_stale_block(Block stale) {
+  count_free(stale.account, stale.bytes);
+}
+
+[[gnu::always_inline]] inline void add_block(const void* pointer, Block block) {
+  block.bytes = std::min(block.bytes, BlockMap::kMaxBytes);
+  Block stale;
+  if (!block_map.insert(os::address_of(pointer), block, stale)) [[unlikely]] {
+    return;
+  }
+  if (stale.account != 0) [[unlikely]] {
+    settle_stale_block(stale);
+  }
+  count_allocation(block.account, block.bytes);
+}
+
+// Gives the block that was recorded there, if any.
+[[gnu::always_inline]] inline Block remove_block(const void* pointer) {
+  const Block block = block_map.take(os::address_of(pointer));
+  if (block.account != 0) [[likely]] {
+    count_free(block.account, block.bytes);
+  }
+  return block;
+}
+
+}  // namespace memstat::track

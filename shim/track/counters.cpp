@@ -1,0 +1,127 @@
+#include "shim/track/counters.hpp"
+
+#include <sys/single_threaded.h>
+
+#include "shim/os/system.hpp"
+
+namespace memstat::track {
+namespace {
+
+// javac makes 70,000 calls a second, so ordinary work keeps exact peaks.
+constexpr std::int64_t kBusyCallsPerSecond = 1'000'000;
+constexpr std::int32_t kCallsBetweenReviews = 8192;
+constexpr std::int32_t kBatchedCallsBetweenReviews = 65536;
+static_assert(kBatchedCallsBetweenReviews < 1 << (Delta::kCountBits - 1),
+              "a batched count must not overflow");
+
+void review_rate(ThreadState& thread) {
+  const std::int64_t now_ns = os::clock_ns();
+  const std::int64_t calls = thread.batch == nullptr ? kCallsBetweenReviews : kBatchedCallsBetweenReviews;
+  const bool busy = now_ns - thread.last_review_ns < calls * os::kSecondNs / kBusyCallsPerSecond;
+  thread.last_review_ns = now_ns;
+  // Without a record, nothing would release the batch when the thread ends.
+  if (!busy || thread.record == nullptr) {
+    stop_batching();
+  } else if (thread.batch == nullptr) {
+    thread.batch = Batch::acquire();
+  } else {
+    thread.batch->post_all();
+  }
+  thread.calls_until_review = thread.batch == nullptr ? kCallsBetweenReviews : kBatchedCallsBetweenReviews;
+}
+
+void add(Amount& sum, Amount change) {
+  sum.bytes += change.bytes;
+  sum.count += change.count;
+}
+
+void raise(Amount& peak, Amount candidate) {
+  if (candidate.bytes > peak.bytes) peak = candidate;
+}
+
+void raise_by_batch(Reading& reading, const Gauge& gauge, const Delta& delta) {
+  if (delta.high().bytes <= 0) return;
+  Amount top = gauge.current();
+  add(top, delta.high());
+  raise(reading.peak, top);
+}
+
+void add_batch(Readings& readings, const Batch& batch) {
+  for (const Batch::Slot& slot : batch.slots()) {
+    const AccountId account = slot.account;
+    if (account == 0 || account >= readings.accounts.size()) continue;
+    add(readings.accounts[account], slot.delta.change());
+    const SiteId site = ledger.accounts[account].key.site;
+    raise_by_batch(readings.sites[site], ledger.sites[site].malloc, slot.delta);
+  }
+  for (std::size_t id = 0; id < readings.categories.size(); ++id) {
+    raise_by_batch(readings.categories[id], ledger.categories[id].malloc, batch.categories()[id]);
+  }
+  raise_by_batch(readings.total, ledger.total_malloc, batch.total());
+}
+
+void settle_peak(Reading& reading, const Gauge& gauge) {
+  Amount peak = gauge.peak();
+  raise(peak, reading.peak);
+  raise(peak, reading.current);
+  reading.peak = peak;
+}
+
+}  // namespace
+
+void count_slowly(AccountId account, std::size_t bytes, int count) {
+  ThreadState& thread = this_thread;
+  if (thread.calls_until_review <= 0) review_rate(thread);
+  if (thread.batch != nullptr) {
+    count > 0 ? thread.batch->add(account, bytes) : thread.batch->subtract(account, bytes);
+    return;
+  }
+  const Amount change{static_cast<std::int64_t>(bytes) * count, count};
+  charge_account(account, change, change);
+  charge_category(category_of(account), change, change);
+  ledger.total_malloc.add(change);
+}
+
+void stop_batching() {
+  Batch* batch = this_thread.batch;
+  this_thread.batch = nullptr;
+  if (batch != nullptr) batch->release();
+}
+
+Readings read_counters() {
+  // In this order, so that each account's site, and each site's category, is in range.
+  Readings readings;
+  readings.accounts.resize(ledger.account_count);
+  readings.sites.resize(ledger.site_count);
+  readings.categories.resize(category_names.size());
+
+  for (std::size_t id = 0; id < readings.accounts.size(); ++id) {
+    readings.accounts[id] = {ledger.accounts[id].bytes, ledger.accounts[id].count};
+  }
+  for (const std::atomic<Batch*>& batch : all_batches()) {
+    add_batch(readings, *batch);
+  }
+  for (AccountId id = 0; id < readings.accounts.size(); ++id) {
+    // A thread that posts during the reading can be seen half way.
+    Amount& amount = readings.accounts[id];
+    amount = {std::max<std::int64_t>(amount.bytes, 0), std::max<std::int64_t>(amount.count, 0)};
+    add(readings.sites[ledger.accounts[id].key.site].current, amount);
+    add(readings.categories[category_of(id)].current, amount);
+    add(readings.total.current, amount);
+  }
+
+  for (std::size_t id = 0; id < readings.sites.size(); ++id) {
+    settle_peak(readings.sites[id], ledger.sites[id].malloc);
+  }
+  for (std::size_t id = 0; id < readings.categories.size(); ++id) {
+    settle_peak(readings.categories[id], ledger.categories[id].malloc);
+  }
+  settle_peak(readings.total, ledger.total_malloc);
+
+  // Each batch hides at most kBatchBytes, and the one that posts can overstate its high by as much again.
+  const auto batches = static_cast<std::int64_t>(all_batches().size());
+  if (batches != 0 && __libc_single_threaded == 0) readings.peak_error_bytes = (batches + 1) * kBatchBytes;
+  return readings;
+}
+
+}  // namespace memstat::track

@@ -1,0 +1,86 @@
+#include "shim/track/mappings.hpp"
+
+#include "shim/track/losses.hpp"
+
+namespace memstat::track {
+namespace {
+
+constinit os::Lock lock;
+// Built on first use and never destroyed: hooks run before constructors and after destructors.
+alignas(RangeMap) unsigned char storage[sizeof(RangeMap)];
+constinit RangeMap* the_ranges = nullptr;
+constinit std::uint32_t reservations = 0;
+
+bool is_committed(const Owner& owner, bool accessible) {
+  return accessible && owner.rule != CommitRule::never;
+}
+
+}  // namespace
+
+Mappings::Mappings() : guard_(lock) {
+  if (guard_.torn_by_fork()) note_loss(Loss::forked_mid_update);
+  if (guard_.torn_by_fork() || the_ranges == nullptr) the_ranges = new (storage) RangeMap;
+  ranges_ = the_ranges;
+}
+
+bool Mappings::covers(os::Address start, os::Address end) const {
+  os::Address covered_bytes = 0;
+  ranges_->for_each_within(start, end, [&](const Range& part) { covered_bytes += part.end - part.start; });
+  return covered_bytes == end - start;
+}
+
+void Mappings::map(os::Address start, os::Address end, Owner owner, bool accessible) {
+  owner.reservation = ++reservations;
+  ranges_->assign({start, end, owner, is_committed(owner, accessible)});
+}
+
+void Mappings::map_fixed(os::Address start, os::Address end, Owner gap_owner, bool accessible) {
+  os::Address gap_start = start;
+  const auto fill_gap = [&](os::Address gap_end) {
+    if (gap_owner.site != 0 && gap_start < gap_end) map(gap_start, gap_end, gap_owner, accessible);
+  };
+  ranges_->for_each_within(start, end, [&](const Range& part) {
+    fill_gap(part.start);
+    gap_start = part.end;
+    const bool committed = is_committed(part.owner, accessible);
+    if (committed != part.committed) ranges_->assign({part.start, part.end, part.owner, committed});
+  });
+  fill_gap(end);
+}
+
+void Mappings::protect(os::Address start, os::Address end, bool accessible) {
+  ranges_->for_each_within(start, end, [&](const Range& part) {
+    if (part.owner.rule != CommitRule::accessible || part.committed == accessible) return;
+    ranges_->assign({part.start, part.end, part.owner, accessible});
+  });
+}
+
+void Mappings::remap(os::Address old_start, os::Address old_end, os::Address new_start, os::Address new_end,
+                     bool keep_old) {
+  // The kernel moves one mapping at a time, so the first page speaks for all.
+  const std::optional<Range> old = ranges_->next(old_start);
+  if (!keep_old) ranges_->erase(old_start, old_end);
+  if (old && old->start <= old_start) {
+    ranges_->assign({new_start, new_end, old->owner, old->committed});
+  } else {
+    ranges_->erase(new_start, new_end);
+  }
+}
+
+std::vector<Range> copy_ranges() {
+  constexpr std::size_t kRangesAtOnce = 512;
+  std::vector<Range> copy;
+  for (os::Address from = 0;;) {
+    if (copy.capacity() < copy.size() + kRangesAtOnce) copy.reserve(copy.size() * 2 + kRangesAtOnce);
+    Mappings mappings;
+    for (std::size_t count = 0; count < kRangesAtOnce; ++count) {
+      std::optional<Range> range = mappings.ranges().next(from);
+      if (!range) return copy;
+      range->start = std::max(range->start, from);
+      from = range->end;
+      copy.push_back(*range);
+    }
+  }
+}
+
+}  // namespace memstat::track

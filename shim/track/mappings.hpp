@@ -1,0 +1,36 @@
+// The host's mappings, as its mmap family of calls left them.
+#pragma once
+
+#include <vector>
+
+#include "shim/os/lock.hpp"
+#include "shim/track/range_map.hpp"
+
+namespace memstat::track {
+
+// Holds the lock on them. A call that frees address space is made while one exists, or another thread could
+// be given the same addresses and record them first. Ranges are whole pages.
+class Mappings {
+ public:
+  Mappings();
+
+  RangeMap& ranges() { return *ranges_; }
+  bool covers(os::Address start, os::Address end) const;
+
+  void map(os::Address start, os::Address end, Owner owner, bool accessible);
+  // Parts that have an owner keep it. The gaps go to `gap_owner`, if it has a site.
+  void map_fixed(os::Address start, os::Address end, Owner gap_owner, bool accessible);
+  void protect(os::Address start, os::Address end, bool accessible);
+  void unmap(os::Address start, os::Address end) { ranges_->erase(start, end); }
+  void remap(os::Address old_start, os::Address old_end, os::Address new_start, os::Address new_end,
+             bool keep_old);
+
+ private:
+  os::Guard guard_;
+  RangeMap* ranges_;
+};
+
+// By address. The lock is held for a few ranges at a time. It allocates, so it is not for hooks.
+std::vector<Range> copy_ranges();
+
+}  // namespace memstat::track

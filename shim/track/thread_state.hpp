@@ -1,0 +1,34 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "shim/os/cpu.hpp"
+#include "shim/track/ledger.hpp"
+
+namespace memstat::track {
+
+class Batch;
+struct ThreadRecord;
+
+// Static TLS comes out of every thread's stack, so this stays small. It needs no constructor or destructor,
+// since frees still arrive after those have run.
+struct ThreadState {
+  // Set while the thread allocates fast.
+  Batch* batch = nullptr;
+  std::int32_t calls_until_review = 0;
+  std::atomic<PoolId> pool{0};
+  // Another thread of the host has sent this one the dump signal.
+  std::atomic<bool> signalled_by_host{false};
+  std::int64_t last_review_ns = 0;
+  // Null before the thread's start routine, after its end, and on threads that glibc starts for itself.
+  std::atomic<ThreadRecord*> record{nullptr};
+  os::Address stack_start = 0;
+  os::Address stack_end = 0;
+
+  bool is_on_stack(os::Address address) const { return address - stack_start < stack_end - stack_start; }
+};
+
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadState this_thread;
+
+}  // namespace memstat::track

@@ -1,0 +1,148 @@
+#include "shim/track/threads.hpp"
+
+#include <sys/auxv.h>
+#include <sys/resource.h>
+
+#include <cstring>
+
+#include "shim/os/system.hpp"
+#include "shim/os/text.hpp"
+#include "shim/track/counters.hpp"
+#include "shim/track/losses.hpp"
+
+namespace memstat::track {
+namespace {
+
+constinit os::Lock lock;
+constinit std::atomic<ThreadRecord*> records{nullptr};
+constinit ThreadRecord* unused_records = nullptr;
+
+ThreadRecord* take_record() {
+  const os::Guard guard(lock);
+  if (ThreadRecord* record = unused_records) {
+    unused_records = record->next_unused;
+    return record;
+  }
+  auto* record = os::make_permanent<ThreadRecord>();
+  if (record == nullptr) return nullptr;
+  record->next = records;
+  records = record;
+  return record;
+}
+
+void put_record(ThreadRecord& record) {
+  const os::Guard guard(lock);
+  record.id = 0;
+  record.next_unused = unused_records;
+  unused_records = &record;
+}
+
+void enter(os::Address stack_start, os::Address stack_end, PoolId pool, bool is_first) {
+  ThreadState& thread = this_thread;
+  thread.stack_start = stack_start;
+  thread.stack_end = stack_end;
+  // The creator may have named the thread already.
+  if (thread.pool == kMainPool) thread.pool = pool;
+  ThreadRecord* record = take_record();
+  if (record == nullptr) return note_loss(Loss::out_of_memory);
+  record->is_first = is_first;
+  record->stack_start = stack_start;
+  record->stack_end = stack_end;
+  record->guard_bytes = 0;
+  thread.record = record;
+  record->pool = thread.pool.load();
+  record->id = static_cast<pid_t>(os::system_call(SYS_gettid));
+}
+
+bool is_mapped(os::Address page) {
+  unsigned char state = 0;
+  return os::system_call(SYS_mincore, page, os::kPageBytes, &state) == 0;
+}
+
+// How far the first thread's stack has grown.
+os::Address lowest_mapped_page(os::Address limit, os::Address end) {
+  os::Address start = end;
+  for (std::size_t step = 16 * os::kPageBytes; step >= os::kPageBytes; step /= 2) {
+    while (start - limit >= step && is_mapped(start - step)) {
+      start -= step;
+    }
+  }
+  return start;
+}
+
+}  // namespace
+
+void enter_first_thread() {
+  // pthread_getattr_np would read /proc through stdio. The kernel puts the program's path at the stack's top.
+  const auto* path = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+  os::Address end = os::page_ceiling(os::address_of(__builtin_frame_address(0)));
+  if (os::address_of(path) > os::address_of(__builtin_frame_address(0))) {
+    end = os::page_ceiling(os::address_of(path) + std::strlen(path) + 1 + sizeof(void*));
+  }
+  constexpr rlim_t kLargestAssumedBytes = rlim_t{128} << 20;
+  rlimit limit{};
+  getrlimit(RLIMIT_STACK, &limit);
+  enter(end - os::page_floor(std::min(limit.rlim_cur, kLargestAssumedBytes)), end, kMainPool, true);
+}
+
+void enter_thread(PoolId pool) {
+  pthread_attr_t attributes;
+  void* stack = nullptr;
+  std::size_t bytes = 0;
+  if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+    pthread_attr_getstack(&attributes, &stack, &bytes);
+    pthread_attr_destroy(&attributes);
+  }
+  enter(os::address_of(stack), os::address_of(stack) + bytes, pool, false);
+}
+
+void leave_thread() {
+  stop_batching();
+  if (ThreadRecord* record = this_thread.record.exchange(nullptr)) put_record(*record);
+}
+
+void forget_other_threads_after_fork() {
+  unused_records = nullptr;
+  for (ThreadRecord* record = records; record != nullptr; record = record->next) {
+    if (record == this_thread.record) {
+      record->id = static_cast<pid_t>(os::system_call(SYS_gettid));
+    } else {
+      put_record(*record);
+    }
+  }
+}
+
+ThreadState& state_of(pthread_t thread) {
+  return *reinterpret_cast<ThreadState*>(os::address_of(&this_thread) - pthread_self() + thread);
+}
+
+void set_thread_name(pthread_t thread, std::string_view name) {
+  os::FixedText<64> pool_name;
+  for (const char letter : name) {
+    if (!os::is_digit(letter)) pool_name.add(letter);
+  }
+  const std::string_view trimmed =
+      pool_name.view().substr(0, pool_name.view().find_last_not_of(" -_#.:") + 1);
+  const PoolId pool = trimmed.empty() ? PoolId{kOtherPools} : pool_names.find_or_add(trimmed).value_or(kOtherPools);
+  ThreadState& state = state_of(thread);
+  state.pool = pool;
+  if (ThreadRecord* record = state.record) record->pool = pool;
+}
+
+void for_each_thread(const std::function<void(const ThreadRecord&)>& visit) {
+  for (const ThreadRecord* record = records; record != nullptr; record = record->next) {
+    if (record->id != 0) visit(*record);
+  }
+}
+
+StackUsage measure_stack(const ThreadRecord& thread) {
+  os::Address start = thread.stack_start;
+  const os::Address end = thread.stack_end;
+  // The record may be changing hands.
+  constexpr std::size_t kLargestPlausibleBytes = std::size_t{16} << 30;
+  if (end - start > kLargestPlausibleBytes || start != thread.stack_start) return {};
+  if (thread.is_first) start = lowest_mapped_page(start, end);
+  return {start, end - start, std::min(end - start, os::resident_bytes(start, end - start))};
+}
+
+}  // namespace memstat::track

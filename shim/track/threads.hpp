@@ -1,0 +1,56 @@
+// The host's live threads, their stacks and their pools.
+#pragma once
+
+#include <pthread.h>
+
+#include <atomic>
+#include <functional>
+#include <string_view>
+
+#include "shim/track/name_table.hpp"
+#include "shim/track/thread_state.hpp"
+
+namespace memstat::track {
+
+// A pool is a thread name without its digits. A thread starts in its creator's, as it does with its name.
+enum : PoolId { kMainPool, kOtherPools };
+inline constinit NameTable pool_names{"main", "other"};
+
+// Reused by later threads and never freed, so a dump reads them without a lock.
+struct ThreadRecord {
+  // 0 while the record is unused.
+  std::atomic<pid_t> id{0};
+  // The process's first thread. Its stack grows on demand, from stack_end down to at most stack_start.
+  std::atomic<bool> is_first{false};
+  std::atomic<PoolId> pool{0};
+  // Without glibc's guard page.
+  std::atomic<os::Address> stack_start{0};
+  std::atomic<os::Address> stack_end{0};
+  // The guard zone that the host has committed in the stack, as HotSpot does.
+  std::atomic<std::size_t> guard_bytes{0};
+  ThreadRecord* next = nullptr;
+  ThreadRecord* next_unused = nullptr;
+};
+
+// Each is about the calling thread, which is inside an OwnScope.
+void enter_first_thread();
+void enter_thread(PoolId pool);
+void leave_thread();
+void forget_other_threads_after_fork();
+
+void set_thread_name(pthread_t thread, std::string_view name);
+
+// The state of any live thread: static TLS lies at the same distance from every pthread_t.
+ThreadState& state_of(pthread_t thread);
+
+void for_each_thread(const std::function<void(const ThreadRecord&)>& visit);
+
+struct StackUsage {
+  os::Address start = 0;
+  std::size_t reserved_bytes = 0;
+  std::size_t resident_bytes = 0;
+};
+
+StackUsage measure_stack(const ThreadRecord& thread);
+
+}  // namespace memstat::track
