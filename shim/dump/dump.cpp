@@ -1,0 +1,118 @@
+#include "shim/dump/dump.hpp"
+
+#include <atomic>
+
+#include "report/json_writer.hpp"
+#include "report/output_path.hpp"
+#include "report/text_writer.hpp"
+#include "shim/dump/config.hpp"
+#include "shim/dump/log.hpp"
+#include "shim/dump/snapshot_builder.hpp"
+#include "shim/dump/staged_file.hpp"
+#include "shim/os/lock.hpp"
+#include "shim/os/own_memory.hpp"
+#include "shim/os/private_heap.hpp"
+#include "shim/os/system.hpp"
+
+namespace memstat::dump {
+namespace {
+
+// A file system that hangs must not keep the host from ending.
+constexpr std::int64_t kExitPatienceNs = 10 * os::kSecondNs;
+
+constinit os::Lock lock;
+constinit os::SideStack stack(1 << 20);
+constinit std::atomic<bool> requested{false};
+constinit bool finished = false;
+constinit Count dumps_taken = 0;
+
+void run_locked(const std::function<void()>& work) {
+  if (finished) return;
+  stack.run([&] {
+    try {
+      work();
+    } catch (const std::bad_alloc&) {
+      print("memstat: warning: no memory for a dump\n");
+    } catch (const std::exception& error) {
+      log(LogLevel::warn, error.what());
+    }
+  });
+  os::private_heap::trim();
+}
+
+void write_files(const Snapshot& snapshot, const std::string& prefix) {
+  const Settings& settings = config().settings;
+  StagedFile json(prefix + ".json");
+  write_json(snapshot, [&](std::string_view text) { json.write(text); });
+  json.finish();
+  StagedFile report(prefix + ".txt");
+  write_text(snapshot, {settings.scale_bytes, settings.level},
+             [&](std::string_view text) { report.write(text); });
+  report.finish();
+  // The JSON first: whoever waits for the text finds both.
+  json.publish();
+  report.publish();
+}
+
+void print_summary(const Snapshot& snapshot) {
+  std::string summary;
+  write_text(snapshot, {config().settings.scale_bytes, Level::summary},
+             [&](std::string_view text) { summary += text; });
+  print(summary);
+}
+
+}  // namespace
+
+void run_exclusively(const std::function<void()>& work) {
+  const os::Guard guard(lock);
+  run_locked(work);
+}
+
+std::string output_path(std::string pattern, const ProcessInfo& process) {
+  // A child must not overwrite the files of the process that the settings were meant for.
+  if (!config().is_root && pattern.find("%p") == std::string::npos) pattern += ".%p";
+  const std::string path = expand_path(pattern, process);
+  return path.starts_with('/') || config().directory.empty() ? path : config().directory + "/" + path;
+}
+
+Written write_dump(std::string_view trigger, bool may_print) {
+  Written written{build_snapshot(trigger)};
+  ProcessInfo& process = *written.snapshot.process;
+  process.dump_number = ++dumps_taken;
+  if (may_print && config().settings.print) print_summary(written.snapshot);
+  const std::string prefix = output_path(config().settings.output, process);
+  try {
+    write_files(written.snapshot, prefix);
+    written.prefix = prefix;
+    log(LogLevel::info, "wrote " + prefix + ".txt and .json");
+  } catch (const std::runtime_error& error) {
+    log(LogLevel::warn, error.what());
+  }
+  return written;
+}
+
+void note_dump_request() {
+  requested = true;
+}
+
+void answer_dump_request() {
+  if (requested.exchange(false)) write_dump("signal", true);
+}
+
+void finish_dumps() {
+  if (!is_own_process()) return;
+  const os::Guard guard(lock, kExitPatienceNs);
+  if (!guard.held()) return;
+  const bool at_exit = config().settings.at_exit && may_dump_unasked();
+  if (requested) run_locked(answer_dump_request);
+  if (at_exit) run_locked([] { write_dump("exit", config().is_root); });
+  finished = true;
+}
+
+void restart_dumps_after_fork() {
+  requested = false;
+  finished = false;
+  dumps_taken = 0;
+}
+
+}  // namespace memstat::dump

@@ -1,0 +1,17 @@
+// The one thread of ours. It starts with the host's first extra thread, since a process that the host
+// believes to be single-threaded must be so: unshare and setns demand it, and glibc's malloc is faster for
+// it.
+#pragma once
+
+namespace memstat::dump {
+
+// Each of these three may be called at any time, by any thread but the reporter.
+void start_reporter();
+// Returns once the kernel no longer counts the thread. True if it was running.
+bool stop_reporter();
+// Has the reporter look for requests. Without one, the caller answers them itself. Safe in a signal handler.
+void wake_reporter();
+
+void forget_reporter_after_fork();
+
+}  // namespace memstat::dump

@@ -1,0 +1,16 @@
+// Turns the tracker's state into a Snapshot. Only inside run_exclusively.
+#pragma once
+
+#include <string_view>
+
+#include "report/snapshot.hpp"
+#include "shim/track/counters.hpp"
+
+namespace memstat::dump {
+
+// Only the process, the categories and the totals, which is much cheaper than a whole dump.
+Snapshot build_summary(const track::Readings& readings);
+
+Snapshot build_snapshot(std::string_view trigger);
+
+}  // namespace memstat::dump

@@ -1,0 +1,54 @@
+// The body of every allocation hook: the real call, and then the record.
+#pragma once
+
+#include <cstddef>
+
+#include "shim/classify/attribution.hpp"
+#include "shim/hooks/next.hpp"
+#include "shim/os/module.hpp"
+#include "shim/track/blocks.hpp"
+
+namespace memstat::hooks {
+
+// Until tracking starts these are stubs that start it, so the two busiest hooks need no check for that.
+struct RealAllocator {
+  void* (*malloc)(std::size_t);
+  void (*free)(void*);
+  // The library that they are in, unless that is glibc. Its own mappings back blocks that are already
+  // counted.
+  os::Placement library;
+};
+
+[[gnu::visibility("hidden")]] extern RealAllocator real_allocator;
+
+void find_real_allocator();
+void choose_how_to_serve_new();
+
+// For a caller that is a wrapper, is in libjvm, or has not been seen yet.
+void* record_by_walking(void* block, std::size_t bytes, const os::Caller& caller,
+                        track::AccountId resized = 0);
+
+[[gnu::always_inline]] inline void* record(void* block, std::size_t bytes, const os::Caller& caller) {
+  if (block == nullptr) [[unlikely]] {
+    return nullptr;
+  }
+  const track::AccountId account = classify::direct_account(caller.cursor.pc);
+  if (account == 0) return record_by_walking(block, bytes, caller);
+  track::add_block(block, {account, bytes});
+  return block;
+}
+
+// From the private heap.
+void* allocate_own(std::size_t bytes, std::size_t alignment = 16);
+void* allocate_aligned(std::size_t alignment, std::size_t bytes, const os::Caller& caller);
+void release_unrecorded(void* block);
+
+[[gnu::always_inline]] inline void release(void* block) {
+  if (track::remove_block(block).account != 0) [[likely]] {
+    real_allocator.free(block);
+  } else {
+    release_unrecorded(block);
+  }
+}
+
+}  // namespace memstat::hooks

@@ -1,0 +1,155 @@
+// The malloc family.
+#include <malloc.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+
+#include "shim/hooks/allocator.hpp"
+#include "shim/hotspot/tags.hpp"
+#include "shim/os/private_heap.hpp"
+
+namespace memstat::hooks {
+namespace {
+
+MEMSTAT_NEXT(malloc, void*(std::size_t));
+MEMSTAT_NEXT(free, void(void*));
+MEMSTAT_NEXT(calloc, void*(std::size_t, std::size_t));
+MEMSTAT_NEXT(realloc, void*(void*, std::size_t));
+MEMSTAT_NEXT(posix_memalign, int(void**, std::size_t, std::size_t));
+MEMSTAT_NEXT(aligned_alloc, void*(std::size_t, std::size_t));
+MEMSTAT_NEXT(memalign, void*(std::size_t, std::size_t));
+MEMSTAT_NEXT(valloc, void*(std::size_t));
+
+void* fail_for_memory() {
+  errno = ENOMEM;
+  return nullptr;
+}
+
+// Our own code, or a part of libc that it called, made this block.
+void* resize_own(void* block, std::size_t old_bytes, std::size_t bytes) {
+  void* moved = allocate_own(bytes);
+  if (moved == nullptr) return nullptr;
+  if (block != nullptr) std::memcpy(moved, block, std::min(old_bytes, bytes));
+  os::private_heap::release(block);
+  return moved;
+}
+
+void* resize(void* block, std::size_t bytes, const os::Caller& caller) {
+  // The record goes first: once the block has moved, another thread can be given its address.
+  const track::Block old = track::block_map.take(os::address_of(block));
+  if (old.account == 0) {
+    const std::size_t own_bytes = block == nullptr ? 0 : os::private_heap::size_of(block);
+    if (own_bytes != 0 || (block == nullptr && os::inside_memstat))
+      return resize_own(block, own_bytes, bytes);
+  }
+  void* moved = next_realloc(block, bytes);
+  // Null for a size of 0 means that the block was freed; for any other, that it is still there.
+  if (old.account != 0) track::count_free(old.account, old.bytes);
+  if (old.account != 0 && moved == nullptr && bytes != 0) track::add_block(block, old);
+  if (moved == nullptr || os::inside_memstat) return moved;
+  return record_by_walking(moved, bytes, caller, old.account);
+}
+
+[[gnu::noinline, gnu::cold]] void* malloc_inside_memstat(std::size_t bytes, const os::Caller& caller) {
+  hotspot::answer_probe(caller, bytes);
+  return allocate_own(bytes);
+}
+
+}  // namespace
+
+constinit RealAllocator real_allocator{[](std::size_t bytes) { return next_malloc(bytes); },
+                                       [](void* block) { next_free(block); }};
+
+void find_real_allocator() {
+  real_allocator.malloc = next_malloc.get();
+  real_allocator.free = next_free.get();
+  const auto library = os::locate_module(reinterpret_cast<os::Address>(real_allocator.malloc));
+  if (!library || library->file_name() == "libc.so.6") return;
+  real_allocator.library = *library;
+  track::block_map.expect_tiny_blocks();
+}
+
+void* record_by_walking(void* block, std::size_t bytes, const os::Caller& caller, track::AccountId resized) {
+  const track::AccountId account = classify::account_by_walking(caller, resized);
+  const std::size_t overhead_bytes = track::ledger.accounts[account].key.overhead_bytes;
+  track::add_block(block, {account, bytes - std::min(bytes, overhead_bytes)});
+  return block;
+}
+
+void* allocate_own(std::size_t bytes, std::size_t alignment) {
+  void* block = os::private_heap::allocate(bytes, alignment);
+  return block == nullptr ? fail_for_memory() : block;
+}
+
+void* allocate_aligned(std::size_t alignment, std::size_t bytes, const os::Caller& caller) {
+  if (os::inside_memstat) return allocate_own(bytes, alignment);
+  return record(next_memalign(alignment, bytes), bytes, caller);
+}
+
+void release_unrecorded(void* block) {
+  if (block != nullptr && !os::private_heap::release(block)) real_allocator.free(block);
+}
+
+// HotSpot's tag is in one of the caller's registers, so these two are entered through stubs that save them.
+extern "C" [[gnu::used]] void* memstat_malloc(std::size_t bytes, std::size_t, const os::Caller& caller) {
+  if (os::inside_memstat) [[unlikely]] {
+    return malloc_inside_memstat(bytes, caller);
+  }
+  return record(real_allocator.malloc(bytes), bytes, caller);
+}
+
+extern "C" [[gnu::used]] void* memstat_realloc(void* block, std::size_t bytes, const os::Caller& caller) {
+  if (os::inside_memstat) hotspot::answer_probe(caller, bytes);
+  return resize(block, bytes, caller);
+}
+
+MEMSTAT_REGISTER_SAVING_ENTRY(malloc, memstat_malloc);
+MEMSTAT_REGISTER_SAVING_ENTRY(realloc, memstat_realloc);
+
+MEMSTAT_EXPORT void free(void* block) noexcept {
+  release(block);
+}
+
+MEMSTAT_EXPORT void* calloc(std::size_t count, std::size_t size) noexcept {
+  std::size_t bytes = 0;
+  if (__builtin_mul_overflow(count, size, &bytes)) return fail_for_memory();
+  if (!os::inside_memstat) return record(next_calloc(count, size), bytes, MEMSTAT_CALLER());
+  void* block = allocate_own(bytes);
+  return block == nullptr ? nullptr : std::memset(block, 0, bytes);
+}
+
+MEMSTAT_EXPORT void* reallocarray(void* block, std::size_t count, std::size_t size) noexcept {
+  std::size_t bytes = 0;
+  if (__builtin_mul_overflow(count, size, &bytes)) return fail_for_memory();
+  return resize(block, bytes, MEMSTAT_CALLER());
+}
+
+MEMSTAT_EXPORT int posix_memalign(void** result, std::size_t alignment, std::size_t bytes) noexcept {
+  if (os::inside_memstat) return (*result = allocate_own(bytes, alignment)) == nullptr ? ENOMEM : 0;
+  const int error = next_posix_memalign(result, alignment, bytes);
+  if (error == 0) record(*result, bytes, MEMSTAT_CALLER());
+  return error;
+}
+
+MEMSTAT_EXPORT void* aligned_alloc(std::size_t alignment, std::size_t bytes) noexcept {
+  if (os::inside_memstat) return allocate_own(bytes, alignment);
+  return record(next_aligned_alloc(alignment, bytes), bytes, MEMSTAT_CALLER());
+}
+
+MEMSTAT_EXPORT void* memalign(std::size_t alignment, std::size_t bytes) noexcept {
+  return allocate_aligned(alignment, bytes, MEMSTAT_CALLER());
+}
+
+MEMSTAT_EXPORT void* valloc(std::size_t bytes) noexcept {
+  if (os::inside_memstat) return allocate_own(bytes, os::kPageBytes);
+  return record(next_valloc(bytes), bytes, MEMSTAT_CALLER());
+}
+
+// Not forwarded: jemalloc has no pvalloc, and could not free a block from glibc's.
+MEMSTAT_EXPORT void* pvalloc(std::size_t bytes) noexcept {
+  if (os::page_ceiling(bytes) < bytes) return fail_for_memory();
+  return allocate_aligned(os::kPageBytes, os::page_ceiling(bytes), MEMSTAT_CALLER());
+}
+
+}  // namespace memstat::hooks

@@ -1,0 +1,191 @@
+// Every operator new and delete. jemalloc, tcmalloc and mimalloc define their own, which never call malloc.
+//
+// An exception from the host's runtime passes through these frames, so none of them may have a destructor to
+// run: our private copy of the unwinder cannot work with the host's.
+#include <algorithm>
+#include <new>
+#include <span>
+#include <type_traits>
+
+#include "shim/hooks/allocator.hpp"
+#include "shim/os/text.hpp"
+
+namespace memstat::hooks {
+namespace {
+
+using std::align_val_t;
+using std::size_t;
+using Nothrow = const std::nothrow_t&;
+
+// Each form by its mangled name. In a C program they are all null.
+MEMSTAT_NEXT(_Znwm, void*(size_t));
+MEMSTAT_NEXT(_Znam, void*(size_t));
+MEMSTAT_NEXT(_ZnwmRKSt9nothrow_t, void*(size_t, Nothrow));
+MEMSTAT_NEXT(_ZnamRKSt9nothrow_t, void*(size_t, Nothrow));
+MEMSTAT_NEXT(_ZnwmSt11align_val_t, void*(size_t, align_val_t));
+MEMSTAT_NEXT(_ZnamSt11align_val_t, void*(size_t, align_val_t));
+MEMSTAT_NEXT(_ZnwmSt11align_val_tRKSt9nothrow_t, void*(size_t, align_val_t, Nothrow));
+MEMSTAT_NEXT(_ZnamSt11align_val_tRKSt9nothrow_t, void*(size_t, align_val_t, Nothrow));
+MEMSTAT_NEXT(_ZdlPv, void(void*));
+MEMSTAT_NEXT(_ZdaPv, void(void*));
+MEMSTAT_NEXT(_ZdlPvm, void(void*, size_t));
+MEMSTAT_NEXT(_ZdaPvm, void(void*, size_t));
+MEMSTAT_NEXT(_ZdlPvRKSt9nothrow_t, void(void*, Nothrow));
+MEMSTAT_NEXT(_ZdaPvRKSt9nothrow_t, void(void*, Nothrow));
+MEMSTAT_NEXT(_ZdlPvSt11align_val_t, void(void*, align_val_t));
+MEMSTAT_NEXT(_ZdaPvSt11align_val_t, void(void*, align_val_t));
+MEMSTAT_NEXT(_ZdlPvmSt11align_val_t, void(void*, size_t, align_val_t));
+MEMSTAT_NEXT(_ZdaPvmSt11align_val_t, void(void*, size_t, align_val_t));
+MEMSTAT_NEXT(_ZdlPvSt11align_val_tRKSt9nothrow_t, void(void*, align_val_t, Nothrow));
+MEMSTAT_NEXT(_ZdaPvSt11align_val_tRKSt9nothrow_t, void(void*, align_val_t, Nothrow));
+
+// Set where the host has an operator new or a malloc of its own. The other forms must then reach it as they
+// would without us, and whatever they take from malloc is counted there.
+constinit bool only_forward = false;
+
+bool is_ours(const void* address) {
+  const auto module = os::locate_module(os::address_of(address));
+  return module && module->contains(os::address_of(&only_forward));
+}
+
+bool is_malloc_in_disguise(const void* address) {
+  const auto module = os::locate_module(os::address_of(address));
+  return !module || real_allocator.library.contains(os::address_of(address)) ||
+         os::starts_with_any(module->file_name(), {"libstdc++", "libc++"});
+}
+
+// A C program has no C++ runtime until it loads a library that brings one, privately.
+void* definition_seen_by(os::Address caller, const char* name) {
+  const auto module = os::locate_module(caller);
+  void* handle = module ? dlopen(module->link->l_name, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+  if (handle == nullptr) return nullptr;
+  void* definition = dlsym(handle, name);
+  dlclose(handle);
+  return is_ours(definition) ? nullptr : definition;
+}
+
+// The host's runtime knows its new-handler, and throws its own std::bad_alloc.
+template <typename... Extra>
+[[gnu::noinline, gnu::cold]] void* fail(const Next<void*(size_t, Extra...)>& next, os::Address caller,
+                                        size_t bytes, std::type_identity_t<Extra>... extra) {
+  auto* function = os::inside_memstat ? nullptr : next.get();
+  if (function == nullptr && !os::inside_memstat) {
+    function = reinterpret_cast<decltype(function)>(definition_seen_by(caller, next.symbol.name));
+  }
+  if (function != nullptr) return function(bytes, extra...);
+  if constexpr (!(std::is_same_v<Extra, Nothrow> || ...)) throw std::bad_alloc();
+  return nullptr;
+}
+
+template <typename... Extra>
+[[gnu::always_inline]] inline void* create(const Next<void*(size_t, Extra...)>& next,
+                                           const os::Caller& caller, size_t alignment, size_t bytes,
+                                           std::type_identity_t<Extra>... extra) {
+  void* block = nullptr;
+  if (os::inside_memstat) [[unlikely]] {
+    block = allocate_own(bytes, alignment);
+  } else if (ensure_tracking(); only_forward && next.get() != nullptr) [[unlikely]] {
+    return next.get()(bytes, extra...);
+  } else if (alignment == 0) {
+    block = record(real_allocator.malloc(bytes), bytes, caller);
+  } else {
+    block = allocate_aligned(alignment, bytes, caller);
+  }
+  return block != nullptr ? block : fail(next, caller.cursor.pc, bytes, extra...);
+}
+
+template <typename... Extra>
+[[gnu::always_inline]] inline void destroy(const Next<void(void*, Extra...)>& next, void* block,
+                                           std::type_identity_t<Extra>... extra) {
+  if (only_forward && !os::inside_memstat && next.get() != nullptr) [[unlikely]] {
+    return next.get()(block, extra...);
+  }
+  release(block);
+}
+
+size_t bytes_of(align_val_t alignment) {
+  return static_cast<size_t>(alignment);
+}
+
+}  // namespace
+
+void choose_how_to_serve_new() {
+  only_forward = std::ranges::any_of(all_next_symbols(), [](const NextSymbol& symbol) {
+    const std::string_view name = symbol.name;
+    if (name.starts_with("_Z") && !is_malloc_in_disguise(symbol.address)) return true;
+    return (name.starts_with("_Z") || name == "malloc") && !is_ours(first_definition(symbol.name));
+  });
+}
+
+}  // namespace memstat::hooks
+
+using memstat::hooks::bytes_of;
+using memstat::hooks::create;
+using memstat::hooks::destroy;
+using memstat::hooks::Nothrow;
+using std::align_val_t;
+namespace hooks = memstat::hooks;
+
+void* operator new(size_t bytes) {
+  return create(hooks::next__Znwm, MEMSTAT_CALLER(), 0, bytes);
+}
+void* operator new[](size_t bytes) {
+  return create(hooks::next__Znam, MEMSTAT_CALLER(), 0, bytes);
+}
+void* operator new(size_t bytes, Nothrow tag) noexcept {
+  return create(hooks::next__ZnwmRKSt9nothrow_t, MEMSTAT_CALLER(), 0, bytes, tag);
+}
+void* operator new[](size_t bytes, Nothrow tag) noexcept {
+  return create(hooks::next__ZnamRKSt9nothrow_t, MEMSTAT_CALLER(), 0, bytes, tag);
+}
+void* operator new(size_t bytes, align_val_t alignment) {
+  return create(hooks::next__ZnwmSt11align_val_t, MEMSTAT_CALLER(), bytes_of(alignment), bytes, alignment);
+}
+void* operator new[](size_t bytes, align_val_t alignment) {
+  return create(hooks::next__ZnamSt11align_val_t, MEMSTAT_CALLER(), bytes_of(alignment), bytes, alignment);
+}
+void* operator new(size_t bytes, align_val_t alignment, Nothrow tag) noexcept {
+  return create(hooks::next__ZnwmSt11align_val_tRKSt9nothrow_t, MEMSTAT_CALLER(), bytes_of(alignment), bytes,
+                alignment, tag);
+}
+void* operator new[](size_t bytes, align_val_t alignment, Nothrow tag) noexcept {
+  return create(hooks::next__ZnamSt11align_val_tRKSt9nothrow_t, MEMSTAT_CALLER(), bytes_of(alignment), bytes,
+                alignment, tag);
+}
+
+void operator delete(void* block) noexcept {
+  destroy(hooks::next__ZdlPv, block);
+}
+void operator delete[](void* block) noexcept {
+  destroy(hooks::next__ZdaPv, block);
+}
+void operator delete(void* block, size_t bytes) noexcept {
+  destroy(hooks::next__ZdlPvm, block, bytes);
+}
+void operator delete[](void* block, size_t bytes) noexcept {
+  destroy(hooks::next__ZdaPvm, block, bytes);
+}
+void operator delete(void* block, Nothrow tag) noexcept {
+  destroy(hooks::next__ZdlPvRKSt9nothrow_t, block, tag);
+}
+void operator delete[](void* block, Nothrow tag) noexcept {
+  destroy(hooks::next__ZdaPvRKSt9nothrow_t, block, tag);
+}
+void operator delete(void* block, align_val_t alignment) noexcept {
+  destroy(hooks::next__ZdlPvSt11align_val_t, block, alignment);
+}
+void operator delete[](void* block, align_val_t alignment) noexcept {
+  destroy(hooks::next__ZdaPvSt11align_val_t, block, alignment);
+}
+void operator delete(void* block, size_t bytes, align_val_t alignment) noexcept {
+  destroy(hooks::next__ZdlPvmSt11align_val_t, block, bytes, alignment);
+}
+void operator delete[](void* block, size_t bytes, align_val_t alignment) noexcept {
+  destroy(hooks::next__ZdaPvmSt11align_val_t, block, bytes, alignment);
+}
+void operator delete(void* block, align_val_t alignment, Nothrow tag) noexcept {
+  destroy(hooks::next__ZdlPvSt11align_val_tRKSt9nothrow_t, block, alignment, tag);
+}
+void operator delete[](void* block, align_val_t alignment, Nothrow tag) noexcept {
+  destroy(hooks::next__ZdaPvSt11align_val_tRKSt9nothrow_t, block, alignment, tag);
+}

@@ -1,0 +1,137 @@
+// Thread start, naming and exit, and the two calls that need a process to have one thread.
+#include "shim/hooks/threads.hpp"
+
+#include <pthread.h>
+#include <sched.h>
+#include <threads.h>
+
+#include <cerrno>
+#include <new>
+
+#include "shim/dump/reporter.hpp"
+#include "shim/hooks/next.hpp"
+#include "shim/os/private_heap.hpp"
+#include "shim/track/losses.hpp"
+#include "shim/track/threads.hpp"
+
+namespace memstat::hooks {
+namespace {
+
+using Routine = void*(void*);
+
+MEMSTAT_NEXT(pthread_create, int(pthread_t*, const pthread_attr_t*, Routine*, void*));
+MEMSTAT_NEXT(thrd_create, int(thrd_t*, thrd_start_t, void*));
+MEMSTAT_NEXT(pthread_setname_np, int(pthread_t, const char*));
+MEMSTAT_NEXT(unshare, int(int));
+MEMSTAT_NEXT(setns, int(int, int));
+
+constinit pthread_key_t exit_key{};
+constinit bool has_exit_key = false;
+constinit std::atomic<long> host_threads{0};
+
+void watch_for_exit() {
+  if (has_exit_key) pthread_setspecific(exit_key, &exit_key);
+}
+
+void on_thread_exit(void*) {
+  const os::OwnScope scope;
+  track::leave_thread();
+  // After the host's last thread, ours would keep the process alive.
+  if (--host_threads == 0) dump::stop_reporter();
+}
+
+struct Start {
+  void* routine;
+  void* argument;
+  track::PoolId pool;
+};
+
+[[gnu::noinline]] Start begin_thread(void* block) {
+  const os::OwnScope scope;
+  const Start start = *static_cast<Start*>(block);
+  os::private_heap::release(block);
+  track::enter_thread(start.pool);
+  watch_for_exit();
+  return start;
+}
+
+// pthread_exit and cancellation unwind through this frame, so it holds nothing with a destructor.
+template <typename Result>
+Result run_thread(void* block) {
+  const Start start = begin_thread(block);
+  return reinterpret_cast<Result (*)(void*)>(start.routine)(start.argument);
+}
+
+// `create` takes a start routine and its argument, and gives 0 on success.
+template <typename Result, typename Create>
+int create_watched(Result (*routine)(void*), void* argument, Create create) {
+  if (os::inside_memstat) return create(routine, argument);
+  ensure_tracking();
+  void* block = has_exit_key ? os::private_heap::allocate(sizeof(Start)) : nullptr;
+  if (block == nullptr) {
+    track::note_loss(track::Loss::out_of_memory);
+    return create(routine, argument);
+  }
+  new (block) Start{reinterpret_cast<void*>(routine), argument, track::this_thread.pool};
+  ++host_threads;
+  const int result = create(run_thread<Result>, block);
+  if (result == 0) {
+    dump::start_reporter();
+  } else {
+    --host_threads;
+    os::private_heap::release(block);
+  }
+  return result;
+}
+
+template <typename Call>
+int without_reporter(Call call) {
+  const bool stopped = host_threads == 1 && dump::stop_reporter();
+  const int result = call();
+  if (stopped) dump::start_reporter();
+  return result;
+}
+
+}  // namespace
+
+void watch_first_thread() {
+  has_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0;
+  host_threads = 1;
+  track::enter_first_thread();
+  watch_for_exit();
+}
+
+void forget_threads_after_fork() {
+  host_threads = 1;
+  track::forget_other_threads_after_fork();
+}
+
+MEMSTAT_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, Routine* routine,
+                                  void* argument) noexcept {
+  return create_watched(routine, argument, [&](Routine* start, void* value) {
+    return next_pthread_create(thread, attributes, start, value);
+  });
+}
+
+MEMSTAT_EXPORT int thrd_create(thrd_t* thread, thrd_start_t routine, void* argument) {
+  static_assert(thrd_success == 0);
+  return create_watched(routine, argument, [&](thrd_start_t start, void* value) {
+    return next_thrd_create(thread, start, value);
+  });
+}
+
+MEMSTAT_EXPORT int pthread_setname_np(pthread_t thread, const char* name) noexcept {
+  const int error = next_pthread_setname_np(thread, name);
+  if (error == 0) track::set_thread_name(thread, name);
+  return error;
+}
+
+MEMSTAT_EXPORT int unshare(int flags) noexcept {
+  return without_reporter([&] { return next_unshare(flags); });
+}
+
+MEMSTAT_EXPORT int setns(int descriptor, int type) noexcept {
+  return without_reporter([&] { return next_setns(descriptor, type); });
+}
+
+}  // namespace memstat::hooks

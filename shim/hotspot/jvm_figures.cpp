@@ -1,0 +1,63 @@
+#include "shim/hotspot/jvm_figures.hpp"
+
+#include <algorithm>
+
+#include "shim/hotspot/libjvm.hpp"
+#include "shim/hotspot/perf_counters.hpp"
+#include "shim/hotspot/reservations.hpp"
+
+namespace memstat::hotspot {
+namespace {
+
+void add_heap_file(Snapshot& snapshot) {
+  const std::optional<HeapFile> file = measure_heap_file();
+  if (!file) return;
+  Space& heap =
+      find_or_add_category(snapshot, track::category_names[track::ledger.sites[file->site].category]).mmap;
+  heap.committed_bytes += file->allocated_bytes;
+  heap.peak_bytes = heap.peak_bytes.value_or(0) + file->peak_bytes;
+}
+
+void add_nmt_overhead(Snapshot& snapshot, const track::Readings& readings) {
+  Bytes bytes = 0;
+  for (track::AccountId id = 0; id < readings.accounts.size(); ++id) {
+    bytes += readings.accounts[id].count * track::ledger.accounts[id].key.overhead_bytes;
+  }
+  if (bytes != 0) find_or_add_category(snapshot, "Native Memory Tracking").tracking_overhead_bytes = bytes;
+}
+
+void add_class_count(Snapshot& snapshot) {
+  PerfCounters counters = read_perf_counters();
+  if (!counters.contains("java.cls.loadedClasses")) return;
+  find_or_add_category(snapshot, "Class").classes =
+      ClassCounts{counters["java.cls.loadedClasses"] + counters["java.cls.sharedLoadedClasses"] -
+                  counters["java.cls.unloadedClasses"] - counters["java.cls.sharedUnloadedClasses"]};
+}
+
+std::string why_coarse(const LibJvm& jvm) {
+  const char* cause = !jvm.is_hotspot() ? "this JVM is not HotSpot"
+                      : jvm.module->symbols.has_locals()
+                          ? "this libjvm.so has no table of memory tags"
+                          : "libjvm.so is stripped and its debug file is not installed";
+  return std::string(cause) + ", so the JVM's own memory is all under JVM";
+}
+
+}  // namespace
+
+Category& find_or_add_category(Snapshot& snapshot, std::string_view name) {
+  const auto found = std::ranges::find(snapshot.categories, name, &Category::name);
+  if (found != snapshot.categories.end()) return *found;
+  return snapshot.categories.emplace_back(
+      Category{.name = std::string(name), .malloc = {0, 0, 0, 0}, .mmap = {.peak_bytes = 0}});
+}
+
+void add_jvm_figures(Snapshot& snapshot, const track::Readings& readings) {
+  const LibJvm* jvm = libjvm();
+  if (jvm == nullptr) return;
+  if (!jvm->has_tags()) return snapshot.notes.push_back({"categories", why_coarse(*jvm)});
+  add_heap_file(snapshot);
+  add_nmt_overhead(snapshot, readings);
+  add_class_count(snapshot);
+}
+
+}  // namespace memstat::hotspot

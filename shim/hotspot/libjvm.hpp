@@ -1,0 +1,81 @@
+// The JVM that is loaded, and its symbols. Nothing here calls malloc.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <span>
+#include <string_view>
+
+#include "shim/os/module.hpp"
+
+namespace memstat::hotspot {
+
+// All that is looked up at the first sight of libjvm, in one pass. kSymbolNames has the names, in this order.
+enum class JvmSymbol {
+  vm_structs,
+  vm_struct_stride,
+  vm_struct_type_name,
+  vm_struct_field_name,
+  vm_struct_is_static,
+  vm_struct_offset,
+  vm_struct_address,
+  tag_names,
+  tag_name_pairs,
+  class_space_size,
+  use_compressed_class_pointers,
+  chunk_pools,
+  large_chunk_pool,
+  medium_chunk_pool,
+  small_chunk_pool,
+  tiny_chunk_pool,
+  count,
+};
+
+struct Extent {
+  os::Address start = 0;
+  std::size_t size = 0;
+
+  bool contains(os::Address address) const { return address - start < size; }
+  explicit operator bool() const { return start != 0; }
+};
+
+// A function that takes a memory tag and ends in the C library's allocator.
+struct TaggedAllocator {
+  enum class Kind { malloc, realloc, strdup };
+  Kind kind = Kind::malloc;
+  Extent code;
+  // A part that the compiler split off, which cannot be called.
+  bool is_fragment = false;
+};
+
+template <typename T, std::size_t Capacity>
+struct BoundedList {
+  std::array<T, Capacity> items{};
+  std::size_t size = 0;
+
+  void add(const T& item) {
+    if (size < Capacity) items[size++] = item;
+  }
+  std::span<const T> all() const { return {items.data(), size}; }
+};
+
+// It does not change once libjvm() gives it.
+struct LibJvm {
+  os::Module* module = nullptr;
+  std::array<Extent, static_cast<std::size_t>(JvmSymbol::count)> symbols{};
+  BoundedList<TaggedAllocator, 24> tagged_allocators;
+  BoundedList<Extent, 256> allocator_wrappers;
+
+  Extent operator[](JvmSymbol symbol) const { return symbols[static_cast<std::size_t>(symbol)]; }
+  bool is_hotspot() const { return static_cast<bool>((*this)[JvmSymbol::vm_structs]); }
+  // Whether its memory can be split into NMT's categories.
+  bool has_tags() const {
+    return tagged_allocators.size != 0 &&
+           ((*this)[JvmSymbol::tag_names] || (*this)[JvmSymbol::tag_name_pairs]);
+  }
+};
+
+// Null until a library called libjvm.so has allocated memory. Any thread may call it.
+const LibJvm* libjvm();
+
+}  // namespace memstat::hotspot
