@@ -13,17 +13,18 @@ test_support = declare_dependency(
     'test_support',
     files(
       'support/files.cpp',
+      'support/host.cpp',
       'support/jdk.cpp',
       'support/main.cpp',
       'support/process.cpp',
       'support/snapshots.cpp',
     ),
     include_directories: root,
-    dependencies: [catch2, fmt],
+    dependencies: [catch2, fmt, analyzer],
     override_options: test_options,
   ),
   include_directories: root,
-  dependencies: [catch2, fmt, rapidcheck, threads],
+  dependencies: [catch2, fmt, rapidcheck, threads, analyzer],
 )
 
 # scripts/test runs each case of every build/tests/*/*_tests.

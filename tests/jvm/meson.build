@@ -1,5 +1,7 @@
 # Every program is Java 8 source, so that one set of classes runs on each JDK.
 java_programs = files(
+  'programs/Leak.java',
+  'programs/Spin.java',
   'programs/Steps.java',
 )
 
@@ -14,3 +16,12 @@ if javac.found()
     build_by_default: true,
   )
 endif
+
+executable(
+  'jvm_tests',
+  files(
+    'main_job_test.cpp',
+  ),
+  dependencies: test_support,
+  override_options: test_options,
+)

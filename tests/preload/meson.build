@@ -1,0 +1,20 @@
+# Small native programs to run under the shim. -fno-builtin keeps each call of the allocator as it is written.
+host_arguments = ['-D_GNU_SOURCE', '-fno-builtin', '-fno-optimize-sibling-calls']
+
+foreach source : [
+  'entry_points.c',
+  'operators.cpp',
+]
+  executable(source.split('.')[0], 'hosts' / source, c_args: host_arguments, cpp_args: host_arguments + ['-fsized-deallocation'],
+             dependencies: threads, override_options: test_options)
+endforeach
+
+executable(
+  'preload_tests',
+  files(
+    'counting_test.cpp',
+    'library_test.cpp',
+  ),
+  dependencies: test_support,
+  override_options: test_options,
+)

@@ -1,0 +1,81 @@
+// The figures for small native programs, to the byte.
+#include "tests/support/catch.hpp"
+#include "tests/support/host.hpp"
+
+namespace memstat::test {
+namespace {
+
+// What follows the shim in LD_PRELOAD: nothing for glibc, and each allocator that is installed.
+std::vector<std::string> allocators() {
+  std::vector<std::string> preloads = {""};
+  for (const char* name : {"libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so.2"}) {
+    if (const auto path = system_library(name)) preloads.push_back(*path);
+  }
+  return preloads;
+}
+
+struct Expected {
+  const char* function;
+  Bytes bytes;
+  Count count = 1;
+};
+
+const std::vector<Expected> kEntryPoints = {
+    {"via_malloc", 1009},        {"via_tiny_malloc", 15, 5},
+    {"via_empty_malloc", 0},     {"via_huge_malloc", (64 << 20) + 7},
+    {"via_calloc", 7091},        {"via_realloc", 70001},
+    {"via_null_realloc", 1019},  {"via_reallocarray", 3063},
+    {"via_aligned_alloc", 1088}, {"via_memalign", 1031},
+    {"via_valloc", 1033},        {"via_pvalloc", 8192},
+    {"via_strdup", 18},          {"via_posix_memalign", 1039},
+};
+
+}  // namespace
+
+TEST_CASE("every C entry point is counted to the byte over each allocator") {
+  for (const std::string& allocator : allocators()) {
+    CAPTURE(allocator);
+    Host host({.arguments = {native_host("entry_points")}, .environment = {{"LD_PRELOAD", allocator}}});
+    const Snapshot start = host.dump_at("start");
+    const Snapshot allocated = host.dump_at("allocated");
+    const Snapshot freed = host.dump_at("freed");
+    CHECK(host.finish().status == 0);
+
+    Bytes bytes = 0;
+    Count count = 0;
+    for (const Expected& expected : kEntryPoints) {
+      CAPTURE(expected.function);
+      const Blocks blocks = *site_in(allocated, expected.function).malloc;
+      CHECK(blocks.bytes == expected.bytes);
+      CHECK(blocks.count == expected.count);
+      if (expected.bytes != 0) {
+        CHECK(site_in(freed, expected.function).malloc == Blocks{0, 0, expected.bytes, expected.count});
+      }
+      bytes += expected.bytes;
+      count += expected.count;
+    }
+    CHECK(site_in(allocated, "before_resizing").malloc == Blocks{0, 0, 11, 1});
+    CHECK(category(allocated, "Program").malloc == Blocks{bytes, count, bytes, count});
+    CHECK(category(freed, "Program").malloc == Blocks{0, 0, bytes, count});
+    CHECK(allocated.total_malloc->bytes - start.total_malloc->bytes == bytes);
+    CHECK(freed.total_malloc->bytes == start.total_malloc->bytes);
+    CHECK(freed.total_malloc->peak_bytes == allocated.total_malloc->bytes);
+    CHECK(freed.peak_error_bytes == 0);
+    CHECK_FALSE(freed.incomplete);
+    // The allocator's own mappings hold these same blocks.
+    CHECK(allocated.total.reserved_bytes - category(allocated, "Memstat").reserved_bytes < bytes + (2 << 20));
+  }
+}
+
+TEST_CASE("every operator new and delete is counted over each allocator") {
+  for (const std::string& allocator : allocators()) {
+    CAPTURE(allocator);
+    Host host({.arguments = {native_host("operators")}, .environment = {{"LD_PRELOAD", allocator}}});
+    CHECK(category(host.dump_at("start"), "Program").malloc.bytes == 0);
+    CHECK(category(host.dump_at("allocated"), "Program").malloc == Blocks{4095, 12, 4095, 12});
+    CHECK(category(host.dump_at("freed"), "Program").malloc == Blocks{0, 0, 4095, 12});
+    CHECK(host.finish().status == 0);
+  }
+}
+
+}  // namespace memstat::test

@@ -1,0 +1,71 @@
+#include "tests/support/host.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "analyzer/read/json_reader.hpp"
+#include "report/text_writer.hpp"
+#include "tests/support/catch.hpp"
+
+namespace memstat::test {
+
+Command with_shim(Command command) {
+  std::string& preload = command.environment["LD_PRELOAD"];
+  if (preload.find(shim_path()) == std::string::npos) {
+    preload = shim_path().string() + (preload.empty() ? "" : ":") + preload;
+  }
+  return command;
+}
+
+std::string native_host(const std::string& file_name) {
+  return build_dir() / "tests/preload" / file_name;
+}
+
+std::optional<std::string> system_library(const std::string& file_name) {
+  for (const char* folder : {"/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib"}) {
+    if (fs::exists(fs::path(folder) / file_name)) return fs::path(folder) / file_name;
+  }
+  skip_unless_ci(file_name + " is not installed");
+  return std::nullopt;
+}
+
+fs::path Host::dump_path(int number, const std::string& extension) const {
+  return directory() / ("memstat." + std::to_string(pid()) + "." + std::to_string(number) + extension);
+}
+
+Snapshot Host::await_dump(int number) {
+  await("dump " + std::to_string(number), [&] { return fs::exists(dump_path(number)); });
+  return read_json(read_file(dump_path(number, ".json")));
+}
+
+Snapshot Host::dump(int signal_number) {
+  signal(signal_number);
+  return await_dump(++dumps_);
+}
+
+Snapshot Host::dump_at(std::string_view line) {
+  await_line(line);
+  Snapshot snapshot = dump();
+  send();
+  return snapshot;
+}
+
+Category category(const Snapshot& snapshot, std::string_view name) {
+  const auto found = std::ranges::find(snapshot.categories, name, &Category::name);
+  return found == snapshot.categories.end() ? Category{.name = std::string(name)} : *found;
+}
+
+Site site_in(const Snapshot& snapshot, std::string_view function) {
+  for (const Site& site : snapshot.sites) {
+    if (!site.frames.empty() && site.frames[0].function.find(function) != std::string::npos) return site;
+  }
+  throw std::runtime_error("no site in " + std::string(function));
+}
+
+std::string describe(const Snapshot& snapshot) {
+  std::string text;
+  write_text(snapshot, {}, [&](std::string_view piece) { text += piece; });
+  return text;
+}
+
+}  // namespace memstat::test
