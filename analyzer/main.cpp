@@ -11,6 +11,7 @@
 #include <memory>
 
 #include "analyzer/commands/run.hpp"
+#include "analyzer/commands/show.hpp"
 #include "analyzer/error.hpp"
 #include "report/printable.hpp"
 
@@ -79,6 +80,20 @@ std::vector<std::string> take_program(int& argc, char** argv) {
   return {has_flags && cut != end ? cut + 1 : cut, end};
 }
 
+void add_show(CLI::App& app, Action& action) {
+  auto [flags, options] =
+      add_command(app, action, show_command, "show", "Print a dump or an NMT report", R"(Examples:
+  memstat show memstat.4242.1.json --level detail
+  jcmd 4242 VM.native_memory | memstat show - --format json
+  memstat show app.log#last             the last of several reports in a log)");
+  flags.add_option("FILE", options.file, "A dump, or any text that holds an NMT report; - is standard input")
+      ->required();
+  flags.add_option("--format", options.format)->check(CLI::IsMember({"text", "json"}));
+  flags.add_option("--level", options.level, "detail adds the call sites")
+      ->check(CLI::IsMember({"summary", "detail"}));
+  flags.add_option("--scale", options.scale, "B, KB, MB or GB");
+}
+
 int run_command_line(int argc, char** argv) {
   CLI::App app("Shows where a process's native memory is, what grew, and who owns it.", "memstat");
   app.set_version_flag("--version", "memstat " MEMSTAT_VERSION);
@@ -89,6 +104,7 @@ int run_command_line(int argc, char** argv) {
   Action action;
   // One add_ call for each command, in the order of the help.
   add_run(app, action, take_program(argc, argv));
+  add_show(app, action);
 
   try {
     app.parse(argc, argv);

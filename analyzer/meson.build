@@ -1,6 +1,17 @@
 analyzer_sources = files(
   'commands/run.cpp',
+  'commands/show.cpp',
+  'read/completeness.cpp',
+  'read/input.cpp',
   'read/json_reader.cpp',
+  'read/load.cpp',
+  'read/nmt_cursor.cpp',
+  'read/nmt_items.cpp',
+  'read/nmt_scanner.cpp',
+  'read/own_sections.cpp',
+  'read/pasted_text.cpp',
+  'read/report_builder.cpp',
+  'read/text_reader.cpp',
 )
 
 configure_file(
