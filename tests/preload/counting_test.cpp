@@ -78,4 +78,8 @@ TEST_CASE("every operator new and delete is counted over each allocator") {
   }
 }
 
+TEST_CASE("a failing new calls the host's handler and throws its bad_alloc") {
+  CHECK(run(with_shim({.arguments = {native_host("operators"), "fail"}})).status == 0);
+}
+
 }  // namespace memstat::test
