@@ -10,6 +10,8 @@
 #include <functional>
 #include <memory>
 
+#include "analyzer/commands/budget.hpp"
+#include "analyzer/commands/diff.hpp"
 #include "analyzer/commands/run.hpp"
 #include "analyzer/commands/show.hpp"
 #include "analyzer/error.hpp"
@@ -94,6 +96,47 @@ void add_show(CLI::App& app, Action& action) {
   flags.add_option("--scale", options.scale, "B, KB, MB or GB");
 }
 
+void add_diff(CLI::App& app, Action& action) {
+  auto [flags, options] = add_command(app, action, diff_command, "diff",
+                                      "Show what grew between two reports, and check limits", R"(Examples:
+  memstat diff before.txt after.txt --max-growth Zlib=10MB --max-growth Total=5%
+  memstat diff main.json branch.json --budget memstat.toml --format markdown
+  memstat diff app.log#1 app.log#last --format table
+  jcmd 4242 VM.native_memory summary.diff | memstat diff - --max-growth Other=1MB
+
+Exit status: 0 within the limits, 1 over one, 2 bad usage or input.)");
+  flags
+      .add_option("FILE", options.files,
+                  "BEFORE and AFTER, or one of the JVM's own diffs; - is standard input")
+      ->required();
+  flags
+      .add_option("--max-growth", options.max_growth,
+                  "Limit the growth in committed bytes of a category or Total")
+      ->type_name("NAME=SIZE|PERCENT")
+      ->allow_extra_args(false);
+  flags.add_option("--budget", options.budget, "A TOML file of limits, as `memstat budget` prints")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
+  flags.add_option("--format", options.format)
+      ->check(CLI::IsMember({"text", "table", "json", "markdown", "junit"}));
+  flags.add_option("--level", options.level, "detail adds the call sites")
+      ->check(CLI::IsMember({"summary", "detail"}));
+  flags.add_option("--scale", options.scale, "B, KB, MB or GB, for the text format");
+  flags.add_option("--color", options.color, "auto: on a terminal, unless NO_COLOR is set")
+      ->check(CLI::IsMember({"auto", "always", "never"}));
+}
+
+void add_budget(CLI::App& app, Action& action) {
+  auto [flags, options] = add_command(app, action, budget_command, "budget",
+                                      "Learn a budget from several runs of one build", R"(Examples:
+  memstat budget run*.json > memstat.toml
+  memstat diff run1.json new.json --budget memstat.toml)");
+  flags.add_option("DUMP", options.files, "A report from the same point of each run; 5 or more are best")
+      ->required();
+  flags.add_flag("--growth", options.growth,
+                 "Limit growth from BEFORE, not size: for a baseline that each job makes anew");
+}
+
 int run_command_line(int argc, char** argv) {
   CLI::App app("Shows where a process's native memory is, what grew, and who owns it.", "memstat");
   app.set_version_flag("--version", "memstat " MEMSTAT_VERSION);
@@ -105,6 +148,8 @@ int run_command_line(int argc, char** argv) {
   // One add_ call for each command, in the order of the help.
   add_run(app, action, take_program(argc, argv));
   add_show(app, action);
+  add_diff(app, action);
+  add_budget(app, action);
 
   try {
     app.parse(argc, argv);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdint>
 
 namespace memstat {
@@ -20,6 +21,8 @@ bool is_unicode_control(std::uint32_t code) {
 }  // namespace
 
 std::string printable(std::string_view text) {
+  if (std::ranges::all_of(text, [](char byte) { return byte >= ' ' && byte <= '~'; }))
+    return std::string(text);
   std::string result;
   for_each_codepoint(text, [&](std::uint32_t code, fmt::string_view bytes) {
     if (code == '\n') {

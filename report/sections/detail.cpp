@@ -23,7 +23,7 @@ std::string describe(const Frame& frame) {
 
 void write_frames(const std::vector<Frame>& frames, std::string_view indent, const Page& page) {
   for (const Frame& frame : frames) {
-    page.line("{}[{:#018x}]{}", indent, frame.address, inert(describe(frame)));
+    page.line("{}{}", indent, frame_line(frame));
   }
 }
 
@@ -68,6 +68,10 @@ std::string closing_line(const Site& site, const Snapshot& snapshot, const Page&
 }
 
 }  // namespace
+
+std::string frame_line(const Frame& frame) {
+  return fmt::format("[{:#018x}]{}", frame.address, inert(describe(frame)));
+}
 
 void write_detail(const Snapshot& snapshot, const Page& page) {
   page.line("Virtual memory map:");

@@ -42,6 +42,8 @@ std::string inert(std::string_view text);
 // NMT's parts.
 void write_summary(const Snapshot& snapshot, const Page& page);
 void write_detail(const Snapshot& snapshot, const Page& page);
+// "[0x00007f0000103010]deflate+0x10 in libz.so.1"
+std::string frame_line(const Frame& frame);
 // " #3", or nothing for no blocks.
 std::string count_suffix(const Blocks& blocks);
 // " (at peak)", " (peak=9KB #3)", or nothing where the peak is not known.

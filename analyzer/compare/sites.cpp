@@ -1,0 +1,172 @@
+#include "analyzer/compare/sites.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+#include <span>
+#include <tuple>
+
+#include "analyzer/read/nmt_cursor.hpp"
+#include "report/sections/page.hpp"
+
+namespace memstat {
+namespace {
+
+constexpr std::uint64_t kPageMask = 0xfff;
+constexpr std::size_t kFramesDescribed = 4;
+
+void mix(std::uint64_t& hash, std::uint64_t value) {
+  hash = (hash ^ (hash >> 29) ^ value) * 0x9e3779b97f4a7c15 + 1;
+}
+
+// The optimiser's copies of a function, such as "f() [clone .part.0]" and "f.cold", differ between builds.
+std::string_view without_clone_suffix(std::string_view function) {
+  const std::size_t clone = function.find(" [clone ");
+  if (clone != std::string_view::npos) return function.substr(0, clone);
+  return function.find('(') == std::string_view::npos ? function.substr(0, function.find('.')) : function;
+}
+
+// A library's version, and the random number of one unpacked from a jar, differ between runs.
+std::string without_digits(std::string library) {
+  std::erase_if(library,
+                [](char character) { return (character >= '0' && character <= '9') || character == '.'; });
+  return library;
+}
+
+void hash_frames(const std::vector<Frame>& frames, SiteChange& change) {
+  const std::hash<std::string_view> hash;
+  bool named = false;
+  for (const Frame& frame : frames) {
+    named |= !frame.function.empty();
+    mix(change.names_hash, frame.function.empty() ? hash(without_digits(frame.library))
+                                                  : hash(without_clone_suffix(frame.function)));
+    // Wherever a library is loaded, its code keeps its place in the page.
+    mix(change.places_hash, frame.library.empty() ? frame.address & kPageMask : frame.offset);
+  }
+  if (named) change.places_hash = 0;
+}
+
+auto names_of(const SiteChange& site) {
+  return std::tie(site.names_hash, site.is_mapping, site.category);
+}
+
+bool is_unmatched(const SiteChange& site) {
+  return site.before == SiteUsage{} || site.after == SiteUsage{};
+}
+
+// Leaves `from` with no amounts.
+void merge(SiteChange& into, SiteChange& from) {
+  // The stack on show is that of the largest part, in the later report.
+  if (from.after.reserved_bytes > into.after.reserved_bytes) into.stack.swap(from.stack);
+  into.before += std::exchange(from.before, {});
+  into.after += std::exchange(from.after, {});
+}
+
+// In another build, sites without symbols are at other places. All that can then be compared is their sum.
+void merge_unmatched(std::span<SiteChange> alike) {
+  const auto only = [&](SiteUsage SiteChange::*side) {
+    return std::ranges::any_of(
+        alike, [&](const SiteChange& site) { return is_unmatched(site) && site.*side != SiteUsage{}; });
+  };
+  if (!only(&SiteChange::before) || !only(&SiteChange::after)) return;
+  SiteChange& first = *std::ranges::find_if(alike, is_unmatched);
+  for (SiteChange& site : alike) {
+    if (&site != &first && is_unmatched(site)) merge(first, site);
+  }
+}
+
+}  // namespace
+
+SiteUsage& SiteUsage::operator+=(const SiteUsage& other) {
+  reserved_bytes = std::min(reserved_bytes + other.reserved_bytes, kMaxAmount);
+  committed_bytes = std::min(committed_bytes + other.committed_bytes, kMaxAmount);
+  blocks = std::min(blocks + other.blocks, kMaxAmount);
+  return *this;
+}
+
+std::vector<Frame> SiteChange::frames() const {
+  std::vector<Frame> frames;
+  for (std::string_view rest = stack; std::optional<Frame> frame = take_frame(rest);) {
+    frames.push_back(std::move(*frame));
+    rest.remove_prefix(rest.find('\n') + 1);
+  }
+  return frames;
+}
+
+std::string SiteChange::description() const {
+  std::vector<std::string> names;
+  for (const Frame& frame : frames()) {
+    if (names.size() == kFramesDescribed) break;
+    if (!frame.function.empty()) {
+      const bool in_jvm = frame.library.empty();
+      names.push_back(in_jvm ? frame.function : frame.function + " in " + frame.library);
+    } else if (!frame.library.empty()) {
+      names.push_back(fmt::format("{}+{:#x}", frame.library, frame.offset));
+    } else {
+      names.push_back(fmt::format("{:#x}", frame.address));
+    }
+  }
+  return names.empty() ? "(no frames)" : fmt::format("{}", fmt::join(names, " < "));
+}
+
+void take_sites(std::vector<Site>& sites, Side side, std::vector<SiteChange>& changes) {
+  changes.reserve(changes.size() + sites.size());
+  std::string stack;
+  for (Site& site : sites) {
+    SiteChange change{.category = std::move(site.category), .is_mapping = site.mmap.has_value()};
+    SiteUsage& usage = side == Side::before ? change.before : change.after;
+    if (site.malloc) usage = {site.malloc->bytes, site.malloc->bytes, site.malloc->count};
+    if (site.mmap) usage = {site.mmap->reserved_bytes, site.mmap->committed_bytes};
+    hash_frames(site.frames, change);
+    stack.clear();
+    for (const Frame& frame : site.frames) {
+      stack += frame_line(frame);
+      stack += '\n';
+    }
+    site.frames = std::vector<Frame>();
+    change.stack = stack;
+    changes.push_back(std::move(change));
+  }
+  sites = std::vector<Site>();
+}
+
+void match_sites(std::vector<SiteChange>& changes) {
+  std::ranges::sort(changes, [](const SiteChange& first, const SiteChange& second) {
+    return std::tuple(names_of(first), first.places_hash) < std::tuple(names_of(second), second.places_hash);
+  });
+  // Within one process, a site without a match has really come or gone.
+  bool same_process = false;
+  for (std::size_t first = 0, next = 1; next < changes.size(); ++next) {
+    SiteChange& site = changes[first];
+    if (names_of(site) != names_of(changes[next]) || site.places_hash != changes[next].places_hash) {
+      first = next;
+      continue;
+    }
+    const bool other_side = (site.after == SiteUsage{}) != (changes[next].after == SiteUsage{});
+    same_process |= other_side && !site.stack.empty() && site.stack == changes[next].stack;
+    merge(site, changes[next]);
+  }
+  const auto is_spent = [](const SiteChange& site) {
+    return site.before == SiteUsage{} && site.after == SiteUsage{};
+  };
+  std::erase_if(changes, is_spent);
+
+  for (auto first = changes.begin(); !same_process && first != changes.end();) {
+    const auto end = std::find_if(first, changes.end(),
+                                  [&](const SiteChange& site) { return names_of(site) != names_of(*first); });
+    merge_unmatched({first, end});
+    first = end;
+  }
+  std::erase_if(changes, is_spent);
+
+  std::ranges::sort(changes, [](const SiteChange& first, const SiteChange& second) {
+    const auto growth = [](const SiteChange& site) {
+      return std::tuple(site.growth_bytes(), site.after.blocks - site.before.blocks, site.names_hash,
+                        site.places_hash);
+    };
+    return growth(first) > growth(second);
+  });
+}
+
+}  // namespace memstat

@@ -1,0 +1,98 @@
+#include "analyzer/compare/subjects.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "analyzer/compare/measure.hpp"
+#include "analyzer/compare/names.hpp"
+#include "analyzer/error.hpp"
+#include "report/categories.hpp"
+
+namespace memstat {
+namespace {
+
+std::vector<std::string> present_names(const Comparison& comparison) {
+  std::vector<std::string> names;
+  for (const CategoryChange& category : comparison.categories) {
+    names.push_back(category.name);
+  }
+  return names;
+}
+
+std::vector<std::string> known_names() {
+  std::vector<std::string> names(kOwnCategories.begin(), kOwnCategories.end());
+  names.insert(names.end(), kHotSpotCategories.begin(), kHotSpotCategories.end());
+  return names;
+}
+
+std::vector<std::string> matching(const Limit& limit, std::vector<std::string> names) {
+  std::erase_if(names, [&](const std::string& name) { return !matches(limit.category, name); });
+  return names;
+}
+
+bool is_overridden(const Limit& pattern, const std::string& name, const Budget& budget) {
+  return !pattern.from_flag && std::ranges::any_of(budget.limits, [&](const Limit& other) {
+    return !other.from_flag && other.measure == pattern.measure && other.bound == pattern.bound &&
+           !is_pattern(other.category) && matches(other.category, name);
+  });
+}
+
+void refuse_left_out(const Limit& limit, const Comparison& comparison) {
+  for (const auto& [name, reason] : comparison.left_out) {
+    if (matches(limit.category, name)) {
+      throw InputError(fmt::format("{}: {} cannot be compared, since {}", limit.origin, name, reason));
+    }
+  }
+}
+
+// Where a JDK keeps the memory that the user will have meant.
+std::string hint_for_absent(const std::string& name, const Comparison& comparison) {
+  if (!is_hotspot_category(name) && comparison.after.source == Source::nmt) {
+    return " The JVM's own reports cannot see such memory; memstat's dumps can.";
+  }
+  if (name == "Other") return " JDK 8 counts direct buffers under Internal.";
+  if (name == "Metaspace") return " JDK 8 and 11 count it under Class.";
+  return name == "Thread Stack" ? " Stacks count under Thread." : "";
+}
+
+}  // namespace
+
+std::vector<std::string> subjects_of(const Limit& limit, const Budget& budget, const Comparison& comparison,
+                                     std::vector<std::string>& notes) {
+  if (matches(kTotal, limit.category)) return {std::string(kTotal)};
+  const bool pattern = is_pattern(limit.category);
+  std::vector<std::string> names = matching(limit, present_names(comparison));
+  if (!names.empty()) {
+    if (!pattern) return names;
+    std::vector<std::string> skipped;
+    std::erase_if(names, [&](const std::string& name) {
+      if (is_overridden(limit, name, budget)) return true;
+      if (limit.include_volatile || volatile_part(name) != VolatilePart::all) return false;
+      skipped.push_back(name);
+      return true;
+    });
+    if (!skipped.empty()) {
+      notes.push_back(fmt::format("\"{}\" leaves out what differs between identical runs: {}.",
+                                  limit.category, fmt::join(skipped, ", ")));
+    }
+    return names;
+  }
+
+  refuse_left_out(limit, comparison);
+  const std::vector<std::string> known = matching(limit, known_names());
+  if (known.empty() && !limit.optional && !matches(limit.category, "Lib *")) {
+    std::vector<std::string> candidates = present_names(comparison);
+    candidates.emplace_back(kTotal);
+    std::ranges::copy(known_names(), std::back_inserter(candidates));
+    throw InputError(fmt::format("{}: neither report has a category \"{}\"; did you mean \"{}\"?{}",
+                                 limit.origin, limit.category, nearest_name(limit.category, candidates),
+                                 limit.from_flag ? "" : " (optional = true allows its absence)"));
+  }
+  const std::string name = pattern || known.empty() ? limit.category : known[0];
+  notes.push_back(
+      fmt::format("Neither report has {}, so it counts as zero.{}", name, hint_for_absent(name, comparison)));
+  return {name};
+}
+
+}  // namespace memstat
