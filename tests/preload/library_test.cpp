@@ -1,4 +1,5 @@
 // What libmemstat.so brings into a process.
+#include <iterator>
 #include <set>
 #include <sstream>
 
