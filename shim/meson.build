@@ -46,6 +46,8 @@ shim_sources = files(
   'hooks/new.cpp',
   'hooks/signals.cpp',
   'hooks/threads.cpp',
+  'hotspot/arenas.cpp',
+  'hotspot/chunk_pools.cpp',
   'hotspot/jvm_figures.cpp',
   'hotspot/libjvm.cpp',
   'hotspot/mapping_labels.cpp',

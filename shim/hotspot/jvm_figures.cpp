@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "shim/hotspot/arenas.hpp"
 #include "shim/hotspot/libjvm.hpp"
 #include "shim/hotspot/perf_counters.hpp"
 #include "shim/hotspot/reservations.hpp"
+#include "shim/hotspot/tags.hpp"
 
 namespace memstat::hotspot {
 namespace {
@@ -24,6 +26,21 @@ void add_nmt_overhead(Snapshot& snapshot, const track::Readings& readings) {
     bytes += readings.accounts[id].count * track::ledger.accounts[id].key.overhead_bytes;
   }
   if (bytes != 0) find_or_add_category(snapshot, "Native Memory Tracking").tracking_overhead_bytes = bytes;
+}
+
+void add_arenas(Snapshot& snapshot) {
+  const std::optional<ArenasByTag> arenas = measure_arenas();
+  if (!arenas) {
+    return snapshot.notes.push_back(
+        {"arenas", "the JVM's chunk pools could not be read, so all arena memory is under Arena Chunk"});
+  }
+  for (auto [tag, arena] : *arenas) {
+    // The counters were read a moment before the arenas.
+    Bytes& chunk_bytes = find_or_add_category(snapshot, "Arena Chunk").malloc.bytes;
+    arena.bytes = std::min(arena.bytes, chunk_bytes);
+    chunk_bytes -= arena.bytes;
+    find_or_add_category(snapshot, tag_name(tag)).arena = arena;
+  }
 }
 
 void add_class_count(Snapshot& snapshot) {
@@ -57,6 +74,7 @@ void add_jvm_figures(Snapshot& snapshot, const track::Readings& readings) {
   if (!jvm->has_tags()) return snapshot.notes.push_back({"categories", why_coarse(*jvm)});
   add_heap_file(snapshot);
   add_nmt_overhead(snapshot, readings);
+  add_arenas(snapshot);
   add_class_count(snapshot);
 }
 

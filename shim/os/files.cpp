@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
+#include <vector>
 
 #include "shim/os/system.hpp"
 
@@ -53,6 +54,33 @@ bool read_memory(Address address, void* into, std::size_t bytes) {
   const iovec remote{reinterpret_cast<void*>(address), bytes};
   return system_call(SYS_process_vm_readv, system_call(SYS_gettid), &local, 1, &remote, 1, 0) ==
          static_cast<long>(bytes);
+}
+
+void read_each(std::span<const WordRange> ranges,
+               const std::function<void(std::size_t, std::span<const Address>)>& visit) {
+  std::vector<Address> buffer(16 * kPageBytes / sizeof(Address));
+  std::array<iovec, 256> remote{};
+  const long self = system_call(SYS_gettid);
+  for (std::size_t next = 0; next < ranges.size();) {
+    const std::size_t first = next;
+    std::size_t words = 0;
+    while (next < ranges.size() && next - first < remote.size() &&
+           words + ranges[next].words <= buffer.size()) {
+      remote[next - first] = {reinterpret_cast<void*>(ranges[next].start),
+                              ranges[next].words * sizeof(Address)};
+      words += ranges[next++].words;
+    }
+    const iovec local{buffer.data(), words * sizeof(Address)};
+    const long bytes = system_call(SYS_process_vm_readv, self, &local, 1, remote.data(), next - first, 0);
+    std::span<const Address> read = std::span(buffer).first(std::max(bytes, 0L) / sizeof(Address));
+    std::size_t index = first;
+    for (; index < next && ranges[index].words <= read.size(); ++index) {
+      visit(index, read.first(ranges[index].words));
+      read = read.subspan(ranges[index].words);
+    }
+    // The kernel stops at the first range that it cannot read.
+    if (index < next || next == first) next = index + 1;
+  }
 }
 
 }  // namespace memstat::os

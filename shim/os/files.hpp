@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -28,5 +30,15 @@ std::optional<T> read_memory(Address address) {
   T value{};
   return read_memory(address, &value, sizeof value) ? std::optional(value) : std::nullopt;
 }
+
+// At most a page long.
+struct WordRange {
+  Address start;
+  std::size_t words;
+};
+
+// The same for many ranges, with few system calls. Calls visit(index, contents) for each that could be read.
+void read_each(std::span<const WordRange> ranges,
+               const std::function<void(std::size_t, std::span<const Address>)>& visit);
 
 }  // namespace memstat::os

@@ -3,6 +3,7 @@ java_programs = files(
   'programs/Leak.java',
   'programs/Spin.java',
   'programs/Steps.java',
+  'programs/Workload.java',
 )
 
 javac = find_program('javac', required: false)
@@ -20,6 +21,7 @@ endif
 executable(
   'jvm_tests',
   files(
+    'agreement_test.cpp',
     'main_job_test.cpp',
   ),
   dependencies: test_support,
