@@ -12,10 +12,15 @@
 
 #include "analyzer/commands/budget.hpp"
 #include "analyzer/commands/diff.hpp"
+#include "analyzer/commands/dump.hpp"
+#include "analyzer/commands/export.hpp"
 #include "analyzer/commands/run.hpp"
 #include "analyzer/commands/show.hpp"
+#include "analyzer/commands/top.hpp"
 #include "analyzer/error.hpp"
+#include "analyzer/live/top_table.hpp"
 #include "report/printable.hpp"
+#include "report/units.hpp"
 
 namespace memstat {
 namespace {
@@ -137,6 +142,63 @@ void add_budget(CLI::App& app, Action& action) {
                  "Limit growth from BEFORE, not size: for a baseline that each job makes anew");
 }
 
+void add_period(CLI::App& flags, const char* name, std::chrono::milliseconds& period, const char* help) {
+  auto read = [name, &period](const std::string& text) {
+    // A bare number means seconds, as it does to top and timeout.
+    auto parsed = parse_duration(text);
+    if (!parsed) parsed = parse_duration(text + "s");
+    if (!parsed || parsed->count() == 0) {
+      throw InputError(fmt::format("{}: \"{}\" is not a period such as 500ms or 2s", name, text));
+    }
+    period = *parsed;
+  };
+  flags.add_option_function<std::string>(name, read, help)->type_name("PERIOD");
+}
+
+void add_process(CLI::App& flags, pid_t& pid, std::chrono::milliseconds& timeout) {
+  flags.add_option("PID", pid, "A process that runs under libmemstat.so")->required();
+  add_period(flags, "--timeout", timeout, "How long to wait for its answer [30s]");
+}
+
+void add_dump(CLI::App& app, Action& action) {
+  auto [flags, options] =
+      add_command(app, action, dump_command, "dump", "Print the report of a running process", R"(Examples:
+  memstat dump 4242 > before.txt
+  memstat dump 4242 --format json > before.json
+  memstat dump 4242 --level detail | less)");
+  flags.add_option("--format", options.format)->check(CLI::IsMember({"text", "json"}));
+  flags.add_option("--level", options.level, "detail adds the call sites [as in the process]")
+      ->check(CLI::IsMember({"summary", "detail"}));
+  flags.add_option("--scale", options.scale, "B, KB, MB or GB [as in the process]");
+  flags.add_flag("--save", options.save, "Have the process write its .txt and .json too");
+  add_process(flags, options.pid, options.timeout);
+}
+
+void add_top(CLI::App& app, Action& action) {
+  auto [flags, options] =
+      add_command(app, action, top_command, "top", "Show a live table of a running process", R"(Examples:
+  memstat top 4242
+  memstat top 4242 --sort rate --interval 10s --count 6 >> memory.log)");
+  flags.add_option("--sort", options.sort, "Each has its first letter as a key [current]")
+      ->check(CLI::IsMember(std::vector<std::string>(kTopOrders.begin(), kTopOrders.end())));
+  add_period(flags, "--interval", options.interval, "The time between samples [1s]");
+  flags.add_option("-n,--count", options.count, "Print this many plain tables, and end")
+      ->check(CLI::Range(1, std::numeric_limits<int>::max()).description(""));
+  add_process(flags, options.pid, options.timeout);
+}
+
+void add_export(CLI::App& app, Action& action) {
+  auto [flags, options] =
+      add_command(app, action, export_command, "export", "Write dumps in another tool's format", R"(Examples:
+  memstat export --format jfr -o memory.jfr memstat.4242.*.json
+  memstat export --format pprof -o memory.pb.gz memstat.4242.2.json
+  memstat export --format folded memstat.4242.2.json | flamegraph.pl > memory.svg)");
+  flags.add_option("DUMP", options.files, "Dumps or NMT reports; - is standard input")->required();
+  flags.add_option("--format", options.format)->required()->check(CLI::IsMember(export_formats()));
+  flags.add_option("-o,--output", options.output, "The file to write [standard output]");
+  flags.add_flag("--native", options.native, "Native call sites, even where the dump has Java callers");
+}
+
 int run_command_line(int argc, char** argv) {
   CLI::App app("Shows where a process's native memory is, what grew, and who owns it.", "memstat");
   app.set_version_flag("--version", "memstat " MEMSTAT_VERSION);
@@ -147,14 +209,22 @@ int run_command_line(int argc, char** argv) {
   Action action;
   // One add_ call for each command, in the order of the help.
   add_run(app, action, take_program(argc, argv));
+  add_dump(app, action);
+  add_top(app, action);
   add_show(app, action);
   add_diff(app, action);
   add_budget(app, action);
+  add_export(app, action);
 
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
     return app.exit(request);
+  } catch (const CLI::ExtrasError&) {
+    // CLI11 would list all that follows, and backwards.
+    std::string word = app.remaining(true).at(0);
+    const char* kind = app.get_subcommands().empty() ? "command" : "argument";
+    throw InputError(fmt::format("{}: unknown {} (see --help)", word, word.starts_with('-') ? "flag" : kind));
   } catch (const CLI::ParseError& error) {
     throw InputError(fmt::format("{} (see --help)", error.what()));
   }

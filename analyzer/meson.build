@@ -17,6 +17,22 @@ analyzer_sources = files(
   'compare/output/wording.cpp',
   'compare/sites.cpp',
   'compare/subjects.cpp',
+  'commands/dump.cpp',
+  'commands/export.cpp',
+  'commands/run.cpp',
+  'commands/show.cpp',
+  'commands/top.cpp',
+  'export/folded.cpp',
+  'export/jfr.cpp',
+  'export/jfr_chunk.cpp',
+  'export/jfr_types.cpp',
+  'export/pprof.cpp',
+  'export/series.cpp',
+  'export/stacks.cpp',
+  'live/interruption.cpp',
+  'live/live_process.cpp',
+  'live/screen.cpp',
+  'live/top_table.cpp',
   'read/completeness.cpp',
   'read/input.cpp',
   'read/json_reader.cpp',
@@ -39,7 +55,7 @@ configure_file(
   },
 )
 
-analyzer_libraries = [report, json, toml]
+analyzer_libraries = [report, json, toml, dependency('zlib')]
 
 analyzer = declare_dependency(
   link_with: static_library('analyzer', analyzer_sources, dependencies: analyzer_libraries),
@@ -50,4 +66,6 @@ analyzer = declare_dependency(
 command_line = static_library('command_line', 'main.cpp', dependencies: [analyzer, dependency('CLI11')],
                               override_options: ['optimization=0'])
 
-memstat = executable('memstat', link_whole: command_line, dependencies: analyzer, install: true)
+# It is copied into images that have an older C++ runtime, or none.
+memstat = executable('memstat', link_whole: command_line, dependencies: analyzer,
+                     link_args: ['-static-libstdc++', '-static-libgcc'], install: true)

@@ -3,6 +3,8 @@ report_sources = files(
   'json_writer.cpp',
   'output_path.cpp',
   'printable.cpp',
+  'prometheus_writer.cpp',
+  'query.cpp',
   'sections/detail.cpp',
   'sections/jit.cpp',
   'sections/owners.cpp',

@@ -15,7 +15,7 @@ std::optional<std::string> placeholder(char letter, const ProcessInfo& process) 
     case 'n':
       return std::to_string(process.dump_number);
     case 't': {
-      std::string time = format_utc(process.start_unix_ns + process.time_ns);
+      std::string time = format_utc(unix_time_ns(process));
       std::erase_if(time, [](char separator) { return separator == '-' || separator == ':'; });
       return time;
     }

@@ -132,6 +132,11 @@ struct ProcessInfo {
   bool operator==(const ProcessInfo&) const = default;
 };
 
+// When the dump was taken.
+inline std::int64_t unix_time_ns(const ProcessInfo& process) {
+  return process.start_unix_ns + process.time_ns;
+}
+
 // Why a part of the dump is missing, coarse or estimated.
 struct Note {
   std::string feature;

@@ -4,15 +4,25 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
 jdk_dir=${XDG_CACHE_HOME:-$HOME/.cache}/memstat/jdks
+tools_dir=${XDG_CACHE_HOME:-$HOME/.cache}/memstat/tools
+PATH=$PATH:$tools_dir
 
 fail() {
   echo "$(basename "$0"): $*" >&2
   exit 2
 }
 
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+update_package_lists() {
+  as_root apt-get update -qq >&2
+}
+
 # Installs those of the Debian packages that are missing.
 install_packages() {
-  local missing=() package as_root=()
+  local missing=() package
   if ! command -v dpkg-query >/dev/null; then
     echo "This is not Debian; going on as if these were installed: $*" >&2
     return
@@ -23,10 +33,9 @@ install_packages() {
     grep -qxF "installed $package" <<<"$installed" || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
-  ((EUID == 0)) || as_root=(sudo)
   echo "Installing ${missing[*]}" >&2
-  "${as_root[@]}" apt-get update -qq >&2
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  update_package_lists
+  as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install -qq --yes --no-install-recommends "${missing[@]}" >/dev/null
 }
 

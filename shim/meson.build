@@ -35,6 +35,7 @@ shim_sources = files(
   'dump/dump_signal.cpp',
   'dump/log.cpp',
   'dump/periodic.cpp',
+  'dump/queries.cpp',
   'dump/reporter.cpp',
   'dump/sites.cpp',
   'dump/snapshot_builder.cpp',

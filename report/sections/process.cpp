@@ -9,7 +9,7 @@ void write_process(const Snapshot& snapshot, const Page& page) {
               inert(process->host));
     if (!process->jvm.empty()) page.line("  JVM: {}", inert(process->jvm));
     page.line("  Dump {} ({}) at {}, {} after the start", process->dump_number, inert(process->trigger),
-              format_utc(process->start_unix_ns + process->time_ns), format_duration(process->time_ns));
+              format_utc(unix_time_ns(*process)), format_duration(process->time_ns));
   } else {
     page.line("memstat report");
   }

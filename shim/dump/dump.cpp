@@ -7,6 +7,7 @@
 #include "report/text_writer.hpp"
 #include "shim/dump/config.hpp"
 #include "shim/dump/log.hpp"
+#include "shim/dump/queries.hpp"
 #include "shim/dump/snapshot_builder.hpp"
 #include "shim/dump/staged_file.hpp"
 #include "shim/os/lock.hpp"
@@ -97,6 +98,7 @@ void note_dump_request() {
 
 void answer_dump_request() {
   if (requested.exchange(false)) write_dump("signal", true);
+  answer_queries();
 }
 
 void finish_dumps() {
@@ -112,6 +114,7 @@ void finish_dumps() {
 void restart_dumps_after_fork() {
   requested = false;
   finished = false;
+  forget_queries_after_fork();
   dumps_taken = 0;
 }
 

@@ -5,6 +5,7 @@
 
 #include "shim/dump/config.hpp"
 #include "shim/dump/dump.hpp"
+#include "shim/dump/queries.hpp"
 #include "shim/dump/reporter.hpp"
 #include "shim/os/environment.hpp"
 #include "shim/os/module.hpp"
@@ -60,6 +61,11 @@ void call_host(const Forwarding& host, int signal, siginfo_t* info, void* contex
 }
 
 void handle(int signal, siginfo_t* info, void* context) {
+  // A query is meant for us alone.
+  if (note_query(*info)) {
+    if (is_own_process()) wake_reporter();
+    return;
+  }
   const Forwarding host = forwarding;
   const bool is_internal = is_host_signalling_itself(*info, host) && host.handler != 0;
   // The dump comes first, since the host's handler need not return.

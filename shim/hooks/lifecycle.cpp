@@ -8,6 +8,7 @@
 #include "shim/dump/dump.hpp"
 #include "shim/dump/dump_signal.hpp"
 #include "shim/dump/log.hpp"
+#include "shim/dump/queries.hpp"
 #include "shim/dump/reporter.hpp"
 #include "shim/hooks/allocator.hpp"
 #include "shim/hooks/threads.hpp"
@@ -52,6 +53,7 @@ void configure() {
     }
   }
   dump::install_dump_signal(dump::config().settings.signal);
+  dump::announce_listener();
 }
 
 [[gnu::constructor]] void on_load() {

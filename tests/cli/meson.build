@@ -1,8 +1,13 @@
 executable(
   'cli_tests',
   files(
+    'export_test.cpp',
+    'live_test.cpp',
+    'run_test.cpp',
     'usage_test.cpp',
   ),
   dependencies: [test_support, analyzer],
   override_options: test_options,
 )
+
+executable('leaker', 'leaker.c')
