@@ -6,7 +6,7 @@ project(
   license: 'Apache-2.0',
   meson_version: '>=1.0',
   default_options: ['cpp_std=c++20', 'c_std=gnu11', 'buildtype=custom', 'optimization=2', 'debug=false',
-                    'warning_level=2'],
+                    'warning_level=2', 'libdir=lib'],
 )
 
 cpp = meson.get_compiler('cpp')
@@ -36,6 +36,7 @@ threads = dependency('threads')
 subdir('report')
 subdir('shim')
 subdir('analyzer')
+subdir('packaging')
 if get_option('tests')
   subdir('tests')
 endif
