@@ -125,7 +125,6 @@ Settings LiveProcess::find_listener() const {
   if (has_shim)
     fail(
         "libmemstat.so is loaded but listens for no signal: MEMSTAT_SIGNAL is none, or it is still starting");
-  throw ProcessEnded(fmt::format("process {} is ending", pid_));
   fail("libmemstat.so is not loaded; start the program with `memstat run` or LD_PRELOAD");
 }
 
