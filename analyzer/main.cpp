@@ -33,6 +33,18 @@ constexpr const char* kExamples = R"(Examples:
 
 Exit status: 0 fine, 1 over budget, 2 bad usage or input.)";
 
+// Leaves CLI11's names for C++ types out of the help.
+class HelpFormatter : public CLI::Formatter {
+ public:
+  HelpFormatter() { label("SUBCOMMAND", "COMMAND"); }
+
+  std::string make_option_opts(const CLI::Option* option) const override {
+    if (option->get_positional()) return "";
+    std::string text = Formatter::make_option_opts(option);
+    return text.starts_with(" TEXT:") ? text.erase(1, std::strlen("TEXT:")) : text;
+  }
+};
+
 // The chosen command, ready to run. It gives the exit status.
 using Action = std::function<int()>;
 
@@ -204,7 +216,7 @@ int run_command_line(int argc, char** argv) {
   app.set_version_flag("--version", "memstat " MEMSTAT_VERSION);
   app.footer(kExamples);
   app.require_subcommand(0, 1);
-  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  app.formatter(std::make_shared<HelpFormatter>());
 
   Action action;
   // One add_ call for each command, in the order of the help.
