@@ -43,7 +43,17 @@ void add_arenas(Snapshot& snapshot) {
   }
 }
 
-void add_class_count(Snapshot& snapshot) {
+// From JDK 11, NMT's count includes array classes, which the performance counters leave out.
+void add_class_count(Snapshot& snapshot, const LibJvm& jvm) {
+  const Extent instances = jvm[JvmSymbol::instance_class_count];
+  const Extent arrays = jvm[JvmSymbol::array_class_count];
+  if (instances.size == sizeof(Count) && arrays.size == sizeof(Count)) {
+    const Count instance_count = *reinterpret_cast<const volatile Count*>(instances.start);
+    const Count array_count = *reinterpret_cast<const volatile Count*>(arrays.start);
+    find_or_add_category(snapshot, "Class").classes = {instance_count + array_count, instance_count,
+                                                       array_count};
+    return;
+  }
   PerfCounters counters = read_perf_counters();
   if (!counters.contains("java.cls.loadedClasses")) return;
   find_or_add_category(snapshot, "Class").classes =
@@ -75,7 +85,7 @@ void add_jvm_figures(Snapshot& snapshot, const track::Readings& readings) {
   add_heap_file(snapshot);
   add_nmt_overhead(snapshot, readings);
   add_arenas(snapshot);
-  add_class_count(snapshot);
+  add_class_count(snapshot, *jvm);
 }
 
 }  // namespace memstat::hotspot

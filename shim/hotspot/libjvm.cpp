@@ -23,6 +23,8 @@ constexpr auto kSymbolNames = std::to_array<std::string_view>({
     "_ZN7NMTUtil8_stringsE",
     "CompressedClassSpaceSize",
     "UseCompressedClassPointers",
+    "_ZN20ClassLoaderDataGraph21_num_instance_classesE",
+    "_ZN20ClassLoaderDataGraph18_num_array_classesE",
     "_ZN9ChunkPool6_poolsE",
     "_ZN9ChunkPool11_large_poolE",
     "_ZN9ChunkPool12_medium_poolE",

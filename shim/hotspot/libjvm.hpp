@@ -23,6 +23,8 @@ enum class JvmSymbol {
   tag_name_pairs,
   class_space_size,
   use_compressed_class_pointers,
+  instance_class_count,
+  array_class_count,
   chunk_pools,
   large_chunk_pool,
   medium_chunk_pool,

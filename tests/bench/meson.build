@@ -1,0 +1,3 @@
+executable('allocations', 'allocations.cpp', dependencies: threads,
+           cpp_args: ['-fno-builtin-malloc', '-fno-builtin-free', '-fno-optimize-sibling-calls'])
+executable('measure', 'measure.cpp')

@@ -61,8 +61,28 @@ void add(Category& category, Bytes reserved_bytes, Bytes committed_bytes) {
 }
 
 // docs/categories.md names each of these.
-void correct_faults_of_nmt(const Jdk& jdk, Snapshot& nmt, const Snapshot& ours) {
-  (void)jdk, (void)nmt, (void)ours, (void)&edit, (void)&add;
+void correct_faults_of_nmt(const Jdk& jdk, Snapshot& nmt, const Snapshot& ours, Bytes heap_capacity_bytes) {
+  if (jdk.version == 8) {
+    // It calls whole stacks committed, and has no name for some of the collector's tables.
+    const Space stacks = category(nmt, "Thread").stack;
+    add(edit(nmt, "Thread"), 0, category(ours, "Thread").stack.committed_bytes - stacks.committed_bytes);
+    const Space unnamed = category(nmt, "Unknown").mmap;
+    add(edit(nmt, "Unknown"), -unnamed.reserved_bytes, -unnamed.committed_bytes);
+    add(edit(nmt, "GC"), unnamed.reserved_bytes, unnamed.committed_bytes);
+  }
+  // Of ZGC it sees neither the mark stacks, nor heap that is still allocated but not mapped just now.
+  for (const Site& site : ours.sites) {
+    if (jdk.version != 11 || !site.mmap || !site.frames[0].function.starts_with("ZMarkStack")) continue;
+    add(edit(nmt, "GC"), site.mmap->reserved_bytes, site.mmap->committed_bytes);
+    edit(nmt, "Java Heap").committed_bytes = heap_capacity_bytes;
+  }
+  // It leaves the 2-byte footer after each 16-byte header out of its own overhead.
+  if (jdk.version == 17) {
+    Category& tracking = edit(nmt, "Native Memory Tracking");
+    add(tracking, tracking.tracking_overhead_bytes / 8, tracking.tracking_overhead_bytes / 8);
+  }
+  // It counts the buffer of the very report that it is writing.
+  if (jdk.version >= 21) add(edit(nmt, "Internal"), -(1 << 20), -(1 << 20));
 }
 
 struct Comparison {
@@ -79,6 +99,9 @@ Comparison compare(const Snapshot& ours, const Snapshot& nmt) {
     }
   }
   Comparison comparison{.categories = names.size()};
+  if (category(ours, "Class").classes != category(nmt, "Class").classes) {
+    comparison.disagreements.emplace_back("the counts of classes differ");
+  }
   for (const std::string& name : names) {
     for (const auto field : {&Category::reserved_bytes, &Category::committed_bytes}) {
       const Bytes theirs = category(nmt, name).*field;
@@ -97,14 +120,14 @@ Comparison compare(const Snapshot& ours, const Snapshot& nmt) {
 Comparison compare_with_nmt(const Jdk& jdk, Arguments flags) {
   flags.insert(flags.begin(), "-XX:NativeMemoryTracking=summary");
   Host host({.arguments = jdk.java(flags, {"Workload"}), .environment = {{"MEMSTAT_PRINT", "0"}}});
-  host.await_line("idle");
+  const Bytes heap_capacity_bytes = std::stoll(host.await_line("idle "));
   // The two reports are a moment apart, and an idle JVM still empties its chunk pools and ends compiler
   // threads. That passes, and a real disagreement does not.
   Comparison comparison;
   for (int attempt = 0; attempt < 4 && (attempt == 0 || !comparison.disagreements.empty()); ++attempt) {
     Snapshot nmt = ask_nmt(jdk, host);
     const Snapshot ours = host.dump();
-    correct_faults_of_nmt(jdk, nmt, ours);
+    correct_faults_of_nmt(jdk, nmt, ours, heap_capacity_bytes);
     comparison = compare(ours, nmt);
   }
   CHECK(host.finish().status == 0);
@@ -134,7 +157,9 @@ void check_agreement(const Jdk& jdk, const Arguments& chosen_flags) {
   const std::string shown = fmt::format("{}", fmt::join(chosen_flags, " "));
   CAPTURE(jdk.version, shown);
   const Comparison comparison = compare_with_nmt(jdk, flags);
-  CHECK(comparison.disagreements == std::vector<std::string>{});
+  for (const std::string& disagreement : comparison.disagreements) {
+    FAIL_CHECK(disagreement);
+  }
   const Unattributed unattributed = measure_without_nmt(jdk, flags);
   CHECK(unattributed.unknown_percent < 0.5);
   // A tag that is lost with NMT off would land here.

@@ -89,6 +89,6 @@ public final class Workload {
     useBuffers();
     growAndShrinkHeap();
     awaitCompilers();
-    Steps.pause("idle");
+    Steps.pause("idle " + Runtime.getRuntime().totalMemory());
   }
 }
