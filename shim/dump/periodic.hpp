@@ -1,10 +1,16 @@
+// What the reporter does unasked: timeline points, and dumps at an interval or a threshold.
 #pragma once
 
 #include <cstdint>
 
 namespace memstat::dump {
 
+// Whether the settings ask for files that only the reporter would write.
+bool has_scheduled_output();
+
 // Does the reporter's work that is due, and gives the time until more is. Only inside run_exclusively.
 std::int64_t run_periodic_work();
+
+void forget_periodic_work_after_fork();
 
 }  // namespace memstat::dump

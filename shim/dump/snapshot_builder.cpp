@@ -6,8 +6,10 @@
 
 #include "report/categories.hpp"
 #include "shim/dump/config.hpp"
+#include "shim/dump/history.hpp"
 #include "shim/dump/sites.hpp"
 #include "shim/dump/stacks.hpp"
+#include "shim/dump/thread_pools.hpp"
 #include "shim/hotspot/jvm_figures.hpp"
 #include "shim/hotspot/perf_counters.hpp"
 #include "shim/os/system.hpp"
@@ -119,6 +121,9 @@ Snapshot build_snapshot(std::string_view trigger) {
   snapshot.process->trigger = trigger;
   snapshot.sites = list_sites(readings);
   if (config().settings.level == Level::detail) snapshot.regions = list_regions();
+  snapshot.thread_pools = list_thread_pools(readings);
+  add_cgroup(snapshot);
+  add_timeline(snapshot);
   return snapshot;
 }
 

@@ -8,6 +8,7 @@
 #include "shim/dump/dump.hpp"
 #include "shim/dump/dump_signal.hpp"
 #include "shim/dump/log.hpp"
+#include "shim/dump/periodic.hpp"
 #include "shim/dump/queries.hpp"
 #include "shim/dump/reporter.hpp"
 #include "shim/hooks/allocator.hpp"
@@ -29,6 +30,7 @@ void restart_after_fork() {
   dump::forget_reporter_after_fork();
   dump::update_config_after_fork();
   dump::restart_dumps_after_fork();
+  dump::forget_periodic_work_after_fork();
   const os::OwnScope scope;
   forget_threads_after_fork();
 }
@@ -54,6 +56,7 @@ void configure() {
   }
   dump::install_dump_signal(dump::config().settings.signal);
   dump::announce_listener();
+  if (dump::has_scheduled_output()) dump::start_reporter();
 }
 
 [[gnu::constructor]] void on_load() {

@@ -13,17 +13,24 @@
 
 namespace memstat::os {
 
+Descriptor::Descriptor(const std::string& path)
+    : number_(system_call(SYS_openat, AT_FDCWD, path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+  if (number_ < 0) errno = static_cast<int>(-number_);
+}
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) system_call(SYS_close, number_);
+}
+
 std::optional<std::string> read_file(const std::string& path, std::size_t limit_bytes) {
-  const long descriptor = system_call(SYS_openat, AT_FDCWD, path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  long result = descriptor;
+  const Descriptor file(path);
+  if (!file) return std::nullopt;
+  long result = 0;
   std::string text;
-  if (descriptor >= 0) {
-    std::array<char, kPageBytes> buffer{};
-    while ((result = system_call(SYS_read, descriptor, buffer.data(), buffer.size())) > 0 &&
-           text.size() <= limit_bytes) {
-      text.append(buffer.data(), result);
-    }
-    system_call(SYS_close, descriptor);
+  std::array<char, kPageBytes> buffer{};
+  while ((result = system_call(SYS_read, file.number(), buffer.data(), buffer.size())) > 0 &&
+         text.size() <= limit_bytes) {
+    text.append(buffer.data(), result);
   }
   if (result == 0 && text.size() <= limit_bytes) return text;
   errno = result < 0 ? static_cast<int>(-result) : EFBIG;

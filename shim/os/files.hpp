@@ -12,6 +12,21 @@
 
 namespace memstat::os {
 
+// A file that is open for reading. False, with errno set, where it could not be opened.
+class Descriptor {
+ public:
+  explicit Descriptor(const std::string& path);
+  ~Descriptor();
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+
+  explicit operator bool() const { return number_ >= 0; }
+  long number() const { return number_; }
+
+ private:
+  long number_;
+};
+
 // Empty, with errno set, where the file cannot be read or is larger than the limit.
 std::optional<std::string> read_file(const std::string& path, std::size_t limit_bytes = 1 << 20);
 
