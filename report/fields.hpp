@@ -66,7 +66,7 @@ MEMSTAT_FIELDS(ClassCounts, total, instance, array)
 MEMSTAT_FIELDS(MetaspaceUsage, reserved_bytes, committed_bytes, used_bytes, free_bytes, waste_bytes)
 MEMSTAT_FIELDS(Category, name, reserved_bytes, committed_bytes, malloc, arena, mmap, stack, threads, classes,
                metadata, class_space, readonly_bytes, tracking_overhead_bytes, malloc_peak_time_ns,
-               mmap_peak_time_ns)
+               mmap_peak_time_ns, freed_after_gc_bytes)
 MEMSTAT_FIELDS(Frame, address, function, offset, library, build_id)
 MEMSTAT_FIELDS(Site, category, frames, malloc, mmap)
 MEMSTAT_FIELDS(AddressRange, start, end)

@@ -51,6 +51,8 @@ struct Category {
   // When malloc, and committed mappings, last reached their peaks.
   std::optional<Nanoseconds> malloc_peak_time_ns;
   std::optional<Nanoseconds> mmap_peak_time_ns;
+  // All that the JVM's cleaner and finalizer threads have freed so far.
+  std::optional<Bytes> freed_after_gc_bytes;
   bool operator==(const Category&) const = default;
 };
 

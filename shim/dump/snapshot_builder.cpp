@@ -37,6 +37,7 @@ void add_tracked_categories(Snapshot& snapshot, const track::Readings& readings)
                       .mmap = to_space(record.mmap)};
     if (record.malloc.peak().bytes != 0) category.malloc_peak_time_ns = record.malloc_peak_time_ns;
     if (category.mmap.peak_bytes != 0) category.mmap_peak_time_ns = record.mmap_peak_time_ns;
+    if (record.freed_after_gc_bytes != 0) category.freed_after_gc_bytes = record.freed_after_gc_bytes;
     snapshot.categories.push_back(std::move(category));
   }
 }

@@ -40,4 +40,14 @@ std::optional<os::Address> static_address(std::string_view type, std::string_vie
   return find_field(type, field, true);
 }
 
+std::optional<std::size_t> type_size(std::string_view type) {
+  const std::uint64_t stride = exported(JvmSymbol::vm_type_stride);
+  for (os::Address entry = exported(JvmSymbol::vm_types); entry != 0 && stride != 0; entry += stride) {
+    const char* name = load<const char*>(entry + exported(JvmSymbol::vm_type_name));
+    if (name == nullptr) break;
+    if (name == type) return load<std::uint64_t>(entry + exported(JvmSymbol::vm_type_size));
+  }
+  return std::nullopt;
+}
+
 }  // namespace memstat::hotspot::vm_structs

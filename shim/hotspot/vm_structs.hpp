@@ -14,5 +14,6 @@ namespace memstat::hotspot::vm_structs {
 
 std::optional<std::size_t> field_offset(std::string_view type, std::string_view field);
 std::optional<os::Address> static_address(std::string_view type, std::string_view field);
+std::optional<std::size_t> type_size(std::string_view type);
 
 }  // namespace memstat::hotspot::vm_structs

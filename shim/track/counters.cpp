@@ -20,7 +20,7 @@ void review_rate(ThreadState& thread) {
   const bool busy = now_ns - thread.last_review_ns < calls * os::kSecondNs / kBusyCallsPerSecond;
   thread.last_review_ns = now_ns;
   // Without a record, nothing would release the batch when the thread ends.
-  if (!busy || thread.record == nullptr) {
+  if (!busy || thread.record == nullptr || thread.is_cleaner) {
     stop_batching();
   } else if (thread.batch == nullptr) {
     thread.batch = Batch::acquire();

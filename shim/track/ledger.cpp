@@ -6,6 +6,7 @@
 #include "shim/os/system.hpp"
 #include "shim/track/key_table.hpp"
 #include "shim/track/losses.hpp"
+#include "shim/track/thread_state.hpp"
 
 namespace memstat::track {
 namespace {
@@ -38,9 +39,16 @@ std::int64_t coarse_uptime_ns() {
   return std::max<std::int64_t>(0, os::clock_ns(CLOCK_MONOTONIC_COARSE) - os::start_ns);
 }
 
+void note_if_cleaned(CategoryRecord& category, std::int64_t change_bytes) {
+  if (this_thread.is_cleaner.load(std::memory_order_relaxed) && change_bytes < 0) {
+    category.freed_after_gc_bytes -= change_bytes;
+  }
+}
+
 void charge_category_space(CategoryId id, std::int64_t reserved_bytes, std::int64_t committed_bytes) {
   CategoryRecord& category = ledger.categories[id];
   category.mmap.reserved_bytes += reserved_bytes;
+  note_if_cleaned(category, committed_bytes);
   if (category.mmap.committed.add({committed_bytes, 0})) category.mmap_peak_time_ns = coarse_uptime_ns();
 }
 
@@ -103,6 +111,7 @@ void charge_account(AccountId id, Amount change, Amount high) {
 
 void charge_category(CategoryId id, Amount change, Amount high) {
   CategoryRecord& category = ledger.categories[id];
+  note_if_cleaned(category, change.bytes);
   if (category.malloc.add(change, high)) {
     category.malloc_peak_time_ns.store(coarse_uptime_ns(), std::memory_order_relaxed);
   }

@@ -41,6 +41,7 @@ struct alignas(64) CategoryRecord {
   SpaceGauge mmap;
   std::atomic<std::int64_t> malloc_peak_time_ns{0};
   std::atomic<std::int64_t> mmap_peak_time_ns{0};
+  std::atomic<std::int64_t> freed_after_gc_bytes{0};
 };
 
 // A return address. Those in generated code share one record, which has no module.

@@ -20,6 +20,8 @@ struct ThreadState {
   std::atomic<PoolId> pool{0};
   // Another thread of the host has sent this one the dump signal.
   std::atomic<bool> signalled_by_host{false};
+  // One of the JVM's threads that free what a collection found dead. It never has a batch.
+  std::atomic<bool> is_cleaner{false};
   std::int64_t last_review_ns = 0;
   // Null before the thread's start routine, after its end, and on threads that glibc starts for itself.
   std::atomic<ThreadRecord*> record{nullptr};

@@ -123,9 +123,12 @@ void set_thread_name(pthread_t thread, std::string_view name) {
   }
   const std::string_view trimmed =
       pool_name.view().substr(0, pool_name.view().find_last_not_of(" -_#.:") + 1);
-  const PoolId pool = trimmed.empty() ? PoolId{kOtherPools} : pool_names.find_or_add(trimmed).value_or(kOtherPools);
+  const PoolId pool =
+      trimmed.empty() ? PoolId{kOtherPools} : pool_names.find_or_add(trimmed).value_or(kOtherPools);
   ThreadState& state = state_of(thread);
   state.pool = pool;
+  state.is_cleaner =
+      os::contains(name, "Cleaner") || os::starts_with_any(name, {"Finalizer", "Reference Handl"});
   if (ThreadRecord* record = state.record) record->pool = pool;
 }
 
