@@ -19,7 +19,7 @@ namespace memstat {
 
 enum class QueryKind : std::uint8_t {
   release = 1,
-  // Without call sites and the timeline, which is cheap enough to ask for every second.
+  // Only the categories, the resident size and the cgroup, which is cheap enough to ask for every second.
   counters = 2,
   summary = 3,
   detail = 4,

@@ -39,6 +39,7 @@ shim_sources = files(
   'dump/dump_signal.cpp',
   'dump/history.cpp',
   'dump/log.cpp',
+  'dump/metrics_file.cpp',
   'dump/periodic.cpp',
   'dump/queries.cpp',
   'dump/reporter.cpp',

@@ -56,9 +56,7 @@ class Top {
   // False once the process has gone.
   bool sample() {
     try {
-      Snapshot snapshot = process_.ask(QueryKind::counters, options_.timeout);
-      snapshot.resident.rss_bytes = process_.resident_bytes();
-      table_.add_sample(snapshot);
+      table_.add_sample(process_.ask(QueryKind::counters, options_.timeout));
     } catch (const ProcessEnded& ended) {
       if (samples_ == 0) throw;
       ending_ = ended.what();

@@ -96,10 +96,6 @@ std::optional<std::string> LiveProcess::start_time() const {
   return field;
 }
 
-Bytes LiveProcess::resident_bytes() const {
-  return parse_size(status_field(proc_, "VmRSS:")).value_or(0);
-}
-
 void LiveProcess::check_alive() const {
   // A process that is on its way out gives up its memory first.
   if (start_time() != start_time_ || status_field(proc_, "VmSize:").empty())

@@ -34,9 +34,6 @@ class LiveProcess {
   // Throws ProcessEnded, Interrupted, or InputError once the time is up.
   Snapshot ask(QueryKind kind, std::chrono::milliseconds timeout);
 
-  // 0 once it has ended.
-  Bytes resident_bytes() const;
-
  private:
   // Empty once the process has ended, even if its pid lives on in a zombie or a new process.
   std::optional<std::string> start_time() const;

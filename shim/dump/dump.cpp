@@ -7,6 +7,7 @@
 #include "report/text_writer.hpp"
 #include "shim/dump/config.hpp"
 #include "shim/dump/log.hpp"
+#include "shim/dump/metrics_file.hpp"
 #include "shim/dump/queries.hpp"
 #include "shim/dump/snapshot_builder.hpp"
 #include "shim/dump/staged_file.hpp"
@@ -108,6 +109,7 @@ void finish_dumps() {
   const bool at_exit = config().settings.at_exit && may_dump_unasked();
   if (requested) run_locked(answer_dump_request);
   if (at_exit) run_locked([] { write_dump("exit", config().is_root); });
+  remove_metrics_file();
   finished = true;
 }
 

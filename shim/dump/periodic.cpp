@@ -7,6 +7,7 @@
 #include "shim/dump/dump.hpp"
 #include "shim/dump/history.hpp"
 #include "shim/dump/log.hpp"
+#include "shim/dump/metrics_file.hpp"
 #include "shim/dump/rotation.hpp"
 #include "shim/dump/thresholds.hpp"
 #include "shim/os/proc.hpp"
@@ -130,6 +131,7 @@ std::int64_t run_periodic_work() {
   if (has_scheduled_output()) {
     if (!settings.thresholds.empty()) due_ns = std::min(due_ns, jobs->threshold_dumps.run());
     if (settings.interval) due_ns = std::min(due_ns, jobs->interval_dumps.run(*settings.interval));
+    if (!settings.prometheus_file.empty()) due_ns = std::min(due_ns, refresh_metrics_file());
   }
   return std::max<Nanoseconds>(0, due_ns - os::uptime_ns());
 }

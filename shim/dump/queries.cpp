@@ -72,7 +72,7 @@ Answer open_answer(const Query& query) {
 
 Snapshot snapshot_for(QueryKind kind) {
   if (kind == QueryKind::saved) return write_dump("query", false).snapshot;
-  if (kind == QueryKind::counters) return build_summary(track::read_counters());
+  if (kind == QueryKind::counters) return build_gauges();
   Snapshot snapshot = build_snapshot("query");
   if (kind == QueryKind::detail && snapshot.regions.empty()) snapshot.regions = list_regions();
   return snapshot;

@@ -12,6 +12,7 @@
 #include "shim/dump/thread_pools.hpp"
 #include "shim/hotspot/jvm_figures.hpp"
 #include "shim/hotspot/perf_counters.hpp"
+#include "shim/os/proc.hpp"
 #include "shim/os/system.hpp"
 #include "shim/track/losses.hpp"
 
@@ -113,6 +114,13 @@ Snapshot build_summary(const track::Readings& readings) {
   add_losses(snapshot);
   std::erase_if(snapshot.categories, is_unused);
   sort_categories(snapshot.categories);
+  return snapshot;
+}
+
+Snapshot build_gauges() {
+  Snapshot snapshot = build_summary(track::read_counters());
+  snapshot.resident.rss_bytes = os::read_rss_bytes().value_or(0);
+  add_cgroup(snapshot);
   return snapshot;
 }
 

@@ -11,6 +11,9 @@ namespace memstat::dump {
 // Only the process, the categories and the totals, which is much cheaper than a whole dump.
 Snapshot build_summary(const track::Readings& readings);
 
+// That, the resident size and the cgroup: what `top` and the metrics file ask for again and again.
+Snapshot build_gauges();
+
 Snapshot build_snapshot(std::string_view trigger);
 
 }  // namespace memstat::dump

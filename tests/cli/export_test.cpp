@@ -1,8 +1,6 @@
 // Each export is judged by the tool that users feed it to.
 #include <fmt/format.h>
 
-#include <sstream>
-
 #include "report/json_writer.hpp"
 #include "report/units.hpp"
 #include "tests/support/catch.hpp"
@@ -53,15 +51,6 @@ int occurrences(const std::string& text, const std::string& part) {
     ++count;
   }
   return count;
-}
-
-Bytes folded_total(const std::string& folded) {
-  Bytes total = 0;
-  std::istringstream lines(folded);
-  for (std::string line; std::getline(lines, line);) {
-    total += std::stoll(line.substr(line.rfind(' ')));
-  }
-  return total;
 }
 
 }  // namespace

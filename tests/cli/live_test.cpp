@@ -1,9 +1,9 @@
-// `memstat dump` and `memstat top`, on a host that leaks on request.
+// `memstat dump`, `memstat top` and the metrics file, on a host that leaks on request.
 #include <fcntl.h>
-#include <poll.h>
 #include <termios.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <list>
 
@@ -257,6 +257,53 @@ TEST_CASE("top: rates, growth and order follow the samples") {
   CHECK(squeezed(by_rate.at(2)) == "Zlib 34.0MB 34.0MB +5.0MB/s +10.0MB 500");
   CHECK(squeezed(by_rate.at(3)) == "New\\x1b[2J 2.0MB 2.0MB +1.0MB/s +2.0MB 3");
   CHECK(squeezed(by_rate.back()) == "Thread 0B 2.0MB -1.0MB/s -2.0MB 0");
+}
+
+TEST_CASE("metrics: node_exporter serves the files of two live processes") {
+  TempDir folder;
+  Leaker orders(
+      {{"MEMSTAT_PROMETHEUS", folder / "orders.prom"}, {"MEMSTAT_INTERVAL", "50ms"}, {"MEMSTAT_KEEP", "1"}});
+  Leaker billing(Variables{{"MEMSTAT_PROMETHEUS", folder / "billing.prom"}});
+  const std::string leaked = "memstat_committed_bytes{category=\"Program\",process=\"orders\"} ";
+  orders.leak();
+  orders.await("its metrics", [&] {
+    return fs::exists(folder / "orders.prom") &&
+           read_file(folder / "orders.prom").find(leaked + "8388608\n") != std::string::npos;
+  });
+  billing.await("its metrics", [&] { return fs::exists(folder / "billing.prom"); });
+
+  auto exporter = find_program("prometheus-node-exporter");
+  auto curl = find_program("curl");
+  if (exporter && curl) {
+    Process server(
+        {.arguments = {"sh", "-c", R"(exec "$0" "$@" 2>&1)", *exporter, "--web.listen-address=127.0.0.1:0",
+                       "--collector.disable-defaults", "--collector.textfile",
+                       "--collector.textfile.directory=" + folder.path().string()}});
+    std::string line;
+    while (line.find("Listening on") == std::string::npos) {
+      line = server.await_line("");
+    }
+    std::string url = "http://" + line.substr(line.find("127.0.0.1:")) + "/metrics";
+    CHECK_THAT(run({.arguments = {*curl, "--silent", "--noproxy", "*", url}}).out,
+               contains(leaked + "8.388608e+06\n") &&
+                   contains("memstat_resident_bytes{process=\"billing\"} ") &&
+                   contains("node_textfile_scrape_error 0\n"));
+    CHECK_THAT(server.out(), !contains("error"));
+  }
+  billing.check_untouched();
+  CHECK(orders.finish().status == 0);
+  CHECK(fs::is_empty(folder.path()));
+}
+
+TEST_CASE("metrics: a file that cannot be written gets one warning") {
+  Leaker host(
+      {{"MEMSTAT_PROMETHEUS", "later/app.prom"}, {"MEMSTAT_INTERVAL", "20ms"}, {"MEMSTAT_OUTPUT", "d.%n"}});
+  host.await("several intervals", [&] { return fs::exists(host.directory() / "d.5.txt"); });
+  fs::create_directory(host.directory() / "later");
+  host.await("its metrics", [&] { return fs::exists(host.directory() / "later/app.prom"); });
+  std::string log = host.finish().err;
+  CHECK_THAT(log, contains("later/app.prom: No such file"));
+  CHECK(std::ranges::count(log, '\n') == 1);
 }
 
 }  // namespace memstat::test

@@ -1,7 +1,9 @@
 // Preload, two signals and a diff, on real JVMs.
+#include "analyzer/read/json_reader.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/host.hpp"
 #include "tests/support/jdk.hpp"
+#include "tests/support/snapshots.hpp"
 
 namespace memstat::test {
 
@@ -33,6 +35,29 @@ TEST_CASE("a leak of Deflaters and direct buffers fails the gate") {
     };
     CHECK(gate("Zlib=10MB") == 1);
     CHECK(gate("Zlib=30MB") == 0);
+  }
+}
+
+TEST_CASE("dump and top reach a JVM, whose dump exports whole") {
+  for (const Jdk& jdk : jdks()) {
+    CAPTURE(jdk.version);
+    Host host({.arguments = jdk.java({"-Xmx128m"}, {"Leak"})});
+    host.await_line("before");
+    host.send();
+    host.await_line("after");
+    const std::string pid = std::to_string(host.pid());
+    const std::string json = run_memstat({"dump", pid, "--format", "json"}).out;
+    CHECK(category(read_json(json), "Zlib").committed_bytes > 25 << 20);
+    CHECK_THAT(run_memstat({"top", pid, "--count", "1"}).out,
+               contains("\nZlib  ") && contains(", resident "));
+
+    CHECK(folded_total(run_memstat({"export", "--format", "folded", "-"}, json).out) ==
+          read_json(json).total.committed_bytes);
+
+    const Outcome outcome = host.finish();
+    CHECK(outcome.status == 0);
+    CHECK(outcome.err.empty());
+    CHECK(fs::is_empty(host.directory()));
   }
 }
 

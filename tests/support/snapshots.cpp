@@ -1,5 +1,7 @@
 #include "tests/support/snapshots.hpp"
 
+#include <sstream>
+
 #include "report/units.hpp"
 
 namespace memstat::test {
@@ -90,6 +92,15 @@ Snapshot example_snapshot(const std::string& name) {
   snapshot.timeline = {
       {.time_ns = 30 * kSecond, .rss_bytes = 50 * kMB, .threads = 3, .categories = {{"Zlib", 12 * kMB}}}};
   return snapshot;
+}
+
+Bytes folded_total(const std::string& folded) {
+  Bytes total = 0;
+  std::istringstream lines(folded);
+  for (std::string line; std::getline(lines, line);) {
+    total += std::stoll(line.substr(line.rfind(' ')));
+  }
+  return total;
 }
 
 }  // namespace memstat::test

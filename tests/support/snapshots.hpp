@@ -14,4 +14,7 @@ inline constexpr const char* kAwkwardName =
 // a file.
 Snapshot example_snapshot(const std::string& name = "example");
 
+// The sum of the bytes in folded stacks.
+Bytes folded_total(const std::string& folded);
+
 }  // namespace memstat::test

@@ -1,0 +1,74 @@
+#include "shim/dump/metrics_file.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+#include <utility>
+
+#include "report/prometheus_writer.hpp"
+#include "shim/dump/config.hpp"
+#include "shim/dump/dump.hpp"
+#include "shim/dump/log.hpp"
+#include "shim/dump/snapshot_builder.hpp"
+#include "shim/dump/staged_file.hpp"
+#include "shim/os/system.hpp"
+
+namespace memstat::dump {
+namespace {
+
+constexpr std::chrono::seconds kUsualPeriod(15);
+constexpr std::string_view kExtension = ".prom";
+
+struct MetricsFile {
+  // Fixed at the first write, so that %t or %n cannot make a new file each time.
+  std::string path;
+  std::string label;
+  bool is_failing = false;
+};
+
+// Never destroyed: the reporter can outlive destructors.
+constinit MetricsFile* file = nullptr;
+constinit Nanoseconds due_ns = 0;
+
+// node_exporter reads only *.prom, so a child's pid must go before the extension.
+MetricsFile* name_file(const ProcessInfo& process) {
+  std::string pattern = config().settings.prometheus_file;
+  const std::string_view extension = pattern.ends_with(kExtension) ? kExtension : "";
+  pattern.resize(pattern.size() - extension.size());
+  const std::string stem = output_path(pattern, process);
+  return new MetricsFile{stem + std::string(extension), stem.substr(stem.rfind('/') + 1)};
+}
+
+void write_file(const Snapshot& snapshot) {
+  try {
+    StagedFile staged(file->path);
+    write_prometheus(std::array{MetricSource{file->label, snapshot}},
+                     [&](std::string_view text) { staged.write(text); });
+    staged.publish();
+    file->is_failing = false;
+  } catch (const std::runtime_error& error) {
+    if (!std::exchange(file->is_failing, true)) log(LogLevel::warn, error.what());
+  }
+}
+
+}  // namespace
+
+Nanoseconds refresh_metrics_file() {
+  const Nanoseconds now_ns = os::uptime_ns();
+  if (now_ns < due_ns) return due_ns;
+  due_ns = now_ns + std::chrono::nanoseconds(config().settings.interval.value_or(kUsualPeriod)).count();
+  const Snapshot snapshot = build_gauges();
+  if (file == nullptr) file = name_file(snapshot.process.value());
+  write_file(snapshot);
+  // However short the interval, this takes at most a tenth of the time.
+  return due_ns = std::max(due_ns, now_ns + 10 * (os::uptime_ns() - now_ns));
+}
+
+void remove_metrics_file() {
+  // A forked child has its parent's record.
+  if (file != nullptr && may_dump_unasked()) os::system_call(SYS_unlinkat, AT_FDCWD, file->path.c_str(), 0);
+}
+
+}  // namespace memstat::dump
