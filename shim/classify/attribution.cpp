@@ -20,7 +20,7 @@ constinit int depth = 1;
 constinit track::KeyTable<std::uint32_t, 4 * track::kMaxSites> path_numbers;
 constinit std::uint32_t path_count = 0;
 
-os::UnwindRule rule_of(const Step& step) {
+os::UnwindRule cached_rule(const Step& step) {
   return std::bit_cast<os::UnwindRule>(RuleWords{step.rule_words[0].load(std::memory_order_relaxed),
                                                  step.rule_words[1].load(std::memory_order_relaxed)});
 }
@@ -56,7 +56,7 @@ class FirstWalk {
       if (step == nullptr) return 0;
       if (!wants_more && !in_jvm) return step->account = open_account();
 
-      const os::UnwindRule rule = wants_more ? frame->rule : os::UnwindRule{};
+      const os::UnwindRule rule = wants_more ? rule_of(*frame) : os::UnwindRule{};
       if ((path = extend(path, *frame)) == 0) return 0;
       step->rule_words[0] = std::bit_cast<RuleWords>(rule)[0];
       step->rule_words[1] = std::bit_cast<RuleWords>(rule)[1];
@@ -135,7 +135,7 @@ track::AccountId account_by_walking(const os::Caller& caller, track::AccountId r
     if (const track::AccountId account = step->account.load(std::memory_order_acquire)) return account;
     if ((path = step->path.load(std::memory_order_acquire)) == 0) break;
     path |= read_tag(*step, caller, resized);
-    if (!os::unwind(cursor, rule_of(*step), stack_end)) cursor.pc = kEndOfStack;
+    if (!os::unwind(cursor, cached_rule(*step), stack_end)) cursor.pc = kEndOfStack;
   }
   return learn_account(caller, resized);
 }

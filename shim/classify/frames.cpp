@@ -24,12 +24,19 @@ FrameRecord* frame_at(os::Address return_address) {
 
   auto* frame = os::make_permanent<FrameRecord>();
   if (frame == nullptr) return nullptr;
-  const void* tables = module->placement.eh_frame_header;
-  const std::optional<os::UnwindRule> rule = os::read_common_rule(return_address, tables);
-  *frame = {return_address, module, offset, rule ? *rule : os::ask_libunwind(return_address, tables)};
+  *frame = {return_address, module, offset};
   // A library can be unloaded before a dump wants the name. libjvm never is, and its frames are many.
   if (!jvm::is_part(*module)) function_of(*frame);
   return *known = frame;
+}
+
+os::UnwindRule rule_of(FrameRecord& frame) {
+  if (frame.module == nullptr) return {};
+  const os::Address address = frame.module->bias + frame.module_offset;
+  const void* tables = frame.module->placement.eh_frame_header;
+  if (!frame.rule) frame.rule = os::read_common_rule(address, tables);
+  if (!frame.rule) frame.rule = os::ask_libunwind(address, tables);
+  return *frame.rule;
 }
 
 std::string_view function_of(FrameRecord& frame) {

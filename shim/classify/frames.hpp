@@ -23,6 +23,10 @@ bool run_classifier(Work work) {
 // Null where memory has run out or the table is full.
 FrameRecord* frame_at(os::Address return_address);
 
+// Only for a frame that is on the stack. Reading the tables brings them into the host's RSS, so ask only when
+// needed.
+os::UnwindRule rule_of(FrameRecord& frame);
+
 // The mangled name of the frame's function; empty where it has none. It outlives the library.
 std::string_view function_of(FrameRecord& frame);
 

@@ -30,7 +30,9 @@ track::Owner find_owner(os::Cursor cursor, bool is_file) {
     site_wants_more = site_wants_more && site.add(*frame, is_mapping_wrapper);
     label_wants_more = label_wants_more && jvm_frame_count < jvm_frames.size() && is_in_jvm(*frame);
     if (label_wants_more) jvm_frames[jvm_frame_count++] = frame;
-    if (!(site_wants_more || label_wants_more) || !os::unwind(cursor, frame->rule, stack_end)) break;
+    if (!site_wants_more && !label_wants_more) break;
+    // HotSpot keeps frame pointers, for NMT's sake. Its tables would add 2 MB to the RSS of every JVM.
+    if (!os::unwind(cursor, is_in_jvm(*frame) ? os::kFramePointerRule : rule_of(*frame), stack_end)) break;
   }
   if (site.kept().empty()) return {};
 

@@ -1,10 +1,13 @@
 #include "shim/os/symbol_table.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <limits>
 #include <utility>
 
 #include "shim/os/own_memory.hpp"
+#include "shim/os/system.hpp"
 
 namespace memstat::os {
 namespace {
@@ -48,6 +51,8 @@ void SymbolTable::build_index() {
   auto* memory = static_cast<std::uint32_t*>(count == 0 ? nullptr : map_pages(bytes));
   if (memory == nullptr) return;
   index_bytes_ = bytes;
+  // All of it is about to be written, and one call is cheaper than a fault for each page.
+  system_call(SYS_madvise, memory, bytes, MADV_POPULATE_WRITE);
   bucket_ends_ = {memory, buckets};
   functions_ = reinterpret_cast<Function*>(memory + buckets);
 

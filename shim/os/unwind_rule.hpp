@@ -22,6 +22,8 @@ struct UnwindRule {
   bool operator==(const UnwindRule&) const = default;
 };
 
+inline constexpr UnwindRule kFramePointerRule{16, -16, UnwindRule::Base::bp, UnwindRule::SavedBp::at_cfa};
+
 // Moves to the caller, reading nothing outside [cursor.sp, stack_end). False where the walk ends.
 inline bool unwind(Cursor& cursor, UnwindRule rule, Address stack_end) {
   const auto load = [&](Address address, Address& value) {

@@ -50,8 +50,9 @@ struct FrameRecord {
   os::Module* module = nullptr;
   // Before relocation.
   os::Address module_offset = 0;
-  os::UnwindRule rule;
-  // Mangled, and empty where there is no symbol. Null until classify::name_frame has looked.
+  // Empty until classify::rule_of has looked.
+  std::optional<os::UnwindRule> rule;
+  // Mangled, and empty where there is no symbol. Null until classify::function_of has looked.
   const char* function = nullptr;
   std::uint32_t function_offset = 0;
 };
