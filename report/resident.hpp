@@ -10,10 +10,10 @@
 namespace memstat {
 
 struct ResidentRow {
-  // "category", "stacks", "file" (a mapped file), "library" (its code and data) or "allocator" (freed but
-  // held).
+  // "category", "stacks", "file" (a mapped file), "library" (its code and data), "allocator" (freed but
+  // held) or "alias" (pages that RSS counts more than once).
   std::string kind;
-  // The category, or the path.
+  // The category, the path, or a description.
   std::string name;
   Bytes bytes = 0;
   bool deleted = false;

@@ -7,6 +7,7 @@
 #include "report/categories.hpp"
 #include "shim/dump/config.hpp"
 #include "shim/dump/history.hpp"
+#include "shim/dump/resident.hpp"
 #include "shim/dump/sites.hpp"
 #include "shim/dump/stacks.hpp"
 #include "shim/dump/thread_pools.hpp"
@@ -128,6 +129,8 @@ Snapshot build_snapshot(std::string_view trigger) {
   const track::Readings readings = track::read_counters();
   Snapshot snapshot = build_summary(readings);
   snapshot.process->trigger = trigger;
+  // Before the larger parts of the snapshot, which would themselves show in it.
+  add_resident(snapshot);
   snapshot.sites = list_sites(readings);
   if (config().settings.level == Level::detail) snapshot.regions = list_regions();
   snapshot.thread_pools = list_thread_pools(readings);

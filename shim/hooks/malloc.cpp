@@ -8,6 +8,7 @@
 #include "shim/hooks/allocator.hpp"
 #include "shim/hotspot/tags.hpp"
 #include "shim/os/private_heap.hpp"
+#include "shim/track/mappings.hpp"
 
 namespace memstat::hooks {
 namespace {
@@ -67,6 +68,7 @@ void find_real_allocator() {
   const auto library = os::locate_module(reinterpret_cast<os::Address>(real_allocator.malloc));
   if (!library || library->file_name() == "libc.so.6") return;
   real_allocator.library = *library;
+  track::allocator_library = library->file_name();
   track::block_map.expect_tiny_blocks();
 }
 

@@ -17,10 +17,11 @@ MEMSTAT_NEXT(munmap, int(void*, std::size_t));
 MEMSTAT_NEXT(mremap, void*(void*, std::size_t, std::size_t, int, ...));
 MEMSTAT_NEXT(mprotect, int(void*, std::size_t, int));
 
-bool is_tracked(os::Address caller) {
-  if (os::inside_memstat) return false;
+// Empty for memstat's own calls.
+std::optional<track::Mapper> mapper_at(os::Address caller) {
+  if (os::inside_memstat) return std::nullopt;
   ensure_tracking();
-  return !real_allocator.library.contains(caller);
+  return real_allocator.library.contains(caller) ? track::Mapper::allocator : track::Mapper::host;
 }
 
 os::Address end_of(const void* start, std::size_t bytes) {
@@ -51,11 +52,14 @@ void record_fixed_mapping(os::Address start, os::Address end, bool accessible, i
 void* map(void* address, std::size_t bytes, int protection, int flags, int descriptor, off_t offset,
           const os::Caller& caller) {
   void* start = next_mmap(address, bytes, protection, flags, descriptor, offset);
-  if (start == MAP_FAILED || !is_tracked(caller.cursor.pc)) return start;
+  const auto mapper = start == MAP_FAILED ? std::nullopt : mapper_at(caller.cursor.pc);
+  if (!mapper) return start;
   const os::OwnScope scope;
   const bool accessible = protection != PROT_NONE;
   if ((flags & MAP_ANONYMOUS) != 0) descriptor = -1;
-  if ((flags & MAP_FIXED) != 0) {
+  if (mapper == track::Mapper::allocator) {
+    track::Mappings(*mapper).ranges().assign({os::address_of(start), end_of(start, bytes)});
+  } else if ((flags & MAP_FIXED) != 0) {
     record_fixed_mapping(os::address_of(start), end_of(start, bytes), accessible, descriptor, caller);
   } else {
     const track::Owner owner = classify::owner_of_mapping(caller, descriptor >= 0);
@@ -66,10 +70,10 @@ void* map(void* address, std::size_t bytes, int protection, int flags, int descr
 
 // Makes the real call under the lock, whose scope would otherwise put the old errno back.
 template <typename Call>
-auto with_mappings(Call call) {
+auto with_mappings(track::Mapper mapper, Call call) {
   int error = 0;
   const auto result = [&] {
-    track::Mappings mappings;
+    track::Mappings mappings(mapper);
     const auto outcome = call(mappings);
     error = errno;
     return outcome;
@@ -91,8 +95,9 @@ MEMSTAT_EXPORT void* mmap64(void* address, std::size_t bytes, int protection, in
 }
 
 MEMSTAT_EXPORT int munmap(void* start, std::size_t bytes) noexcept {
-  if (!is_tracked(os::address_of(__builtin_return_address(0)))) return next_munmap(start, bytes);
-  return with_mappings([&](track::Mappings& mappings) {
+  const auto mapper = mapper_at(os::address_of(__builtin_return_address(0)));
+  if (!mapper) return next_munmap(start, bytes);
+  return with_mappings(*mapper, [&](track::Mappings& mappings) {
     const int result = next_munmap(start, bytes);
     if (result == 0) mappings.unmap(os::address_of(start), end_of(start, bytes));
     return result;
@@ -106,8 +111,9 @@ MEMSTAT_EXPORT void* mremap(void* old_start, std::size_t old_bytes, std::size_t 
   void* wanted = (flags & (MREMAP_FIXED | MREMAP_DONTUNMAP)) != 0 ? va_arg(arguments, void*) : nullptr;
   va_end(arguments);
   const auto remap = [&] { return next_mremap(old_start, old_bytes, bytes, flags, wanted); };
-  if (!is_tracked(os::address_of(__builtin_return_address(0)))) return remap();
-  return with_mappings([&](track::Mappings& mappings) {
+  const auto mapper = mapper_at(os::address_of(__builtin_return_address(0)));
+  if (!mapper) return remap();
+  return with_mappings(*mapper, [&](track::Mappings& mappings) {
     void* start = remap();
     if (start == MAP_FAILED) return start;
     mappings.remap(os::address_of(old_start), end_of(old_start, old_bytes), os::address_of(start),
@@ -118,7 +124,7 @@ MEMSTAT_EXPORT void* mremap(void* old_start, std::size_t old_bytes, std::size_t 
 
 MEMSTAT_EXPORT int mprotect(void* start, std::size_t bytes, int protection) noexcept {
   const int result = next_mprotect(start, bytes, protection);
-  if (result == 0 && is_tracked(os::address_of(__builtin_return_address(0)))) {
+  if (result == 0 && mapper_at(os::address_of(__builtin_return_address(0))) == track::Mapper::host) {
     track::Mappings().protect(os::address_of(start), end_of(start, bytes), protection != PROT_NONE);
   }
   return result;

@@ -3,11 +3,16 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <sys/prctl.h>
 #include <threads.h>
 
+#include <array>
 #include <cerrno>
+#include <cstdarg>
+#include <cstring>
 #include <new>
 
+#include "shim/dump/config.hpp"
 #include "shim/dump/reporter.hpp"
 #include "shim/hooks/next.hpp"
 #include "shim/os/private_heap.hpp"
@@ -22,6 +27,7 @@ using Routine = void*(void*);
 MEMSTAT_NEXT(pthread_create, int(pthread_t*, const pthread_attr_t*, Routine*, void*));
 MEMSTAT_NEXT(thrd_create, int(thrd_t*, thrd_start_t, void*));
 MEMSTAT_NEXT(pthread_setname_np, int(pthread_t, const char*));
+MEMSTAT_NEXT(prctl, int(int, ...));
 MEMSTAT_NEXT(unshare, int(int));
 MEMSTAT_NEXT(setns, int(int, int));
 
@@ -124,6 +130,23 @@ MEMSTAT_EXPORT int pthread_setname_np(pthread_t thread, const char* name) noexce
   const int error = next_pthread_setname_np(thread, name);
   if (error == 0) track::set_thread_name(thread, name);
   return error;
+}
+
+MEMSTAT_EXPORT int prctl(int option, ...) noexcept {
+  // Like glibc, this passes on four arguments, however many were given.
+  std::array<unsigned long, 4> values{};
+  va_list arguments;
+  va_start(arguments, option);
+  for (unsigned long& value : values) {
+    value = va_arg(arguments, unsigned long);
+  }
+  va_end(arguments);
+  const int result = next_prctl(option, values[0], values[1], values[2], values[3]);
+  if (result == 0 && option == PR_SET_NAME && dump::is_own_process()) {
+    const auto* name = reinterpret_cast<const char*>(values[0]);
+    track::set_thread_name(pthread_self(), {name, strnlen(name, track::kLongestThreadName)});
+  }
+  return result;
 }
 
 MEMSTAT_EXPORT int unshare(int flags) noexcept {

@@ -89,6 +89,12 @@ void BlockMap::for_each(const std::function<void(os::Address, Block)>& visit) {
   });
 }
 
+std::vector<os::Address> BlockMap::used_spans() {
+  std::vector<os::Address> starts;
+  for_each_leaf([&](os::Address start, Leaf&) { starts.push_back(start); });
+  return starts;
+}
+
 void BlockMap::trim_pages(os::Address start, std::size_t bytes) {
   const os::Address end = start + bytes;
   while (start < end && !is_blank_page(start)) {

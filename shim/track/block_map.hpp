@@ -8,6 +8,7 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <vector>
 
 #include "shim/os/lock.hpp"
 #include "shim/track/ledger.hpp"
@@ -25,6 +26,8 @@ class BlockMap {
  public:
   // A larger block is recorded with this size.
   static constexpr std::size_t kMaxBytes = (std::size_t{1} << 39) - 1;
+  static constexpr int kLeafBits = 26;
+  static constexpr std::size_t kLeafSpanBytes = std::size_t{1} << kLeafBits;
 
   // glibc keeps blocks 32 bytes apart. For an allocator that packs them closer, call this before all else.
   void expect_tiny_blocks() { tiny_below_bytes_ = kSmallSliceBytes; }
@@ -53,6 +56,9 @@ class BlockMap {
   // Blocks that come or go meanwhile may be missed.
   void for_each(const std::function<void(os::Address, Block)>& visit);
 
+  // The start of each span of kLeafSpanBytes that has ever held a block. Not for hooks.
+  std::vector<os::Address> used_spans();
+
   std::size_t resident_bytes();
 
   // Gives pages without a live cell back to the kernel.
@@ -62,8 +68,6 @@ class BlockMap {
   using SmallCell = std::atomic<std::uint32_t>;
   using LargeCell = std::atomic<std::uint64_t>;
 
-  static constexpr int kLeafBits = 26;
-  static constexpr std::size_t kLeafSpanBytes = std::size_t{1} << kLeafBits;
   static constexpr std::size_t kTinySliceBytes = 8;
   static constexpr std::size_t kSmallSliceBytes = 32;
   static constexpr std::size_t kLargeSliceBytes = 1024;

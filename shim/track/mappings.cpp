@@ -5,10 +5,13 @@
 namespace memstat::track {
 namespace {
 
+// One for each Mapper.
+using RangeMaps = std::array<RangeMap, 2>;
+
 constinit os::Lock lock;
 // Built on first use and never destroyed: hooks run before constructors and after destructors.
-alignas(RangeMap) unsigned char storage[sizeof(RangeMap)];
-constinit RangeMap* the_ranges = nullptr;
+alignas(RangeMap) unsigned char storage[sizeof(RangeMaps)];
+constinit RangeMaps* the_ranges = nullptr;
 constinit std::uint32_t reservations = 0;
 
 bool is_committed(const Owner& owner, bool accessible) {
@@ -17,10 +20,10 @@ bool is_committed(const Owner& owner, bool accessible) {
 
 }  // namespace
 
-Mappings::Mappings() : guard_(lock) {
+Mappings::Mappings(Mapper mapper) : guard_(lock) {
   if (guard_.torn_by_fork()) note_loss(Loss::forked_mid_update);
-  if (guard_.torn_by_fork() || the_ranges == nullptr) the_ranges = new (storage) RangeMap;
-  ranges_ = the_ranges;
+  if (guard_.torn_by_fork() || the_ranges == nullptr) the_ranges = new (storage) RangeMaps;
+  ranges_ = &(*the_ranges)[static_cast<std::size_t>(mapper)];
 }
 
 bool Mappings::covers(os::Address start, os::Address end) const {
@@ -67,12 +70,12 @@ void Mappings::remap(os::Address old_start, os::Address old_end, os::Address new
   }
 }
 
-std::vector<Range> copy_ranges() {
+std::vector<Range> copy_ranges(Mapper mapper) {
   constexpr std::size_t kRangesAtOnce = 512;
   std::vector<Range> copy;
   for (os::Address from = 0;;) {
     if (copy.capacity() < copy.size() + kRangesAtOnce) copy.reserve(copy.size() * 2 + kRangesAtOnce);
-    Mappings mappings;
+    Mappings mappings(mapper);
     for (std::size_t count = 0; count < kRangesAtOnce; ++count) {
       std::optional<Range> range = mappings.ranges().next(from);
       if (!range) return copy;

@@ -1,6 +1,7 @@
 // The host's mappings, as its mmap family of calls left them.
 #pragma once
 
+#include <string_view>
 #include <vector>
 
 #include "shim/os/lock.hpp"
@@ -8,11 +9,17 @@
 
 namespace memstat::track {
 
+// The file name of the allocator's library. Empty for glibc, whose mappings pass through no hook.
+inline constinit std::string_view allocator_library;
+
+// The allocator's mappings back blocks that are already counted, so they are kept apart and have no owner.
+enum class Mapper : std::uint8_t { host, allocator };
+
 // Holds the lock on them. A call that frees address space is made while one exists, or another thread could
 // be given the same addresses and record them first. Ranges are whole pages.
 class Mappings {
  public:
-  Mappings();
+  explicit Mappings(Mapper mapper = Mapper::host);
 
   RangeMap& ranges() { return *ranges_; }
   bool covers(os::Address start, os::Address end) const;
@@ -31,6 +38,6 @@ class Mappings {
 };
 
 // By address. The lock is held for a few ranges at a time. It allocates, so it is not for hooks.
-std::vector<Range> copy_ranges();
+std::vector<Range> copy_ranges(Mapper mapper = Mapper::host);
 
 }  // namespace memstat::track

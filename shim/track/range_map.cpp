@@ -7,6 +7,7 @@ namespace memstat::track {
 namespace {
 
 void charge(const Range& range, os::Address start, os::Address end, std::int64_t sign) {
+  if (range.owner.site == 0) return;
   const std::int64_t bytes = sign * static_cast<std::int64_t>(end - start);
   charge_space(range.owner.site, bytes, range.committed ? bytes : 0);
 }

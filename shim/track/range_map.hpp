@@ -25,6 +25,7 @@ enum class CommitRule : std::uint8_t {
 };
 
 struct Owner {
+  // 0: charged to nobody.
   SiteId site = 0;
   // Tells one reservation from its neighbour.
   std::uint32_t reservation = 0;

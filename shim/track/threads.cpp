@@ -70,6 +70,33 @@ os::Address lowest_mapped_page(os::Address limit, os::Address end) {
   return start;
 }
 
+constexpr std::string_view kSeparators = " -_#.:";
+
+os::FixedText<kLongestThreadName> without_numbers(std::string_view name) {
+  // In HotSpot's "C2 CompilerThread0" and "G1 Conc#0", the first digit is a part of the name.
+  const std::size_t kept = os::starts_with_any(name, {"C1 ", "C2 ", "G1 "}) ? 2 : 0;
+  os::FixedText<kLongestThreadName> text(name.substr(0, kept));
+  for (const char letter : name.substr(kept)) {
+    if (!os::is_digit(letter)) text.add(letter);
+  }
+  return text;
+}
+
+PoolId pool_for(std::string_view thread_name) {
+  const auto text = without_numbers(thread_name);
+  const std::string_view name = text.view().substr(0, text.view().find_last_not_of(kSeparators) + 1);
+  if (name.empty()) return kOtherPools;
+  if (const auto known = pool_names.find(name)) return *known;
+  // A name is cut before its digits are dropped, so a longer number leaves less of it: "HttpClient-9-Se" is
+  // followed by "HttpClient-10-S".
+  if (thread_name.size() == kLongestThreadName && text.view().size() + 2 <= kLongestThreadName) {
+    for (std::size_t id = kOtherPools + 1; id < pool_names.size(); ++id) {
+      if (pool_names[id].starts_with(text.view())) return static_cast<PoolId>(id);
+    }
+  }
+  return pool_names.find_or_add(name).value_or(kOtherPools);
+}
+
 }  // namespace
 
 void enter_first_thread() {
@@ -117,14 +144,7 @@ ThreadState& state_of(pthread_t thread) {
 }
 
 void set_thread_name(pthread_t thread, std::string_view name) {
-  os::FixedText<64> pool_name;
-  for (const char letter : name) {
-    if (!os::is_digit(letter)) pool_name.add(letter);
-  }
-  const std::string_view trimmed =
-      pool_name.view().substr(0, pool_name.view().find_last_not_of(" -_#.:") + 1);
-  const PoolId pool =
-      trimmed.empty() ? PoolId{kOtherPools} : pool_names.find_or_add(trimmed).value_or(kOtherPools);
+  const PoolId pool = pool_for(name);
   ThreadState& state = state_of(thread);
   state.pool = pool;
   state.is_cleaner =

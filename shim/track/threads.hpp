@@ -38,6 +38,9 @@ void enter_thread(PoolId pool);
 void leave_thread();
 void forget_other_threads_after_fork();
 
+// The kernel keeps no more of a name.
+inline constexpr std::size_t kLongestThreadName = 15;
+
 void set_thread_name(pthread_t thread, std::string_view name);
 
 // The state of any live thread: static TLS lies at the same distance from every pthread_t.
