@@ -10,6 +10,8 @@
 #include "shim/classify/attribution.hpp"
 #include "shim/classify/user_rules.hpp"
 #include "shim/dump/log.hpp"
+#include "shim/hotspot/jit/compilations.hpp"
+#include "shim/hotspot/jit/watch.hpp"
 #include "shim/hotspot/libjvm.hpp"
 #include "shim/os/environment.hpp"
 #include "shim/os/files.hpp"
@@ -77,6 +79,8 @@ void load_config() {
         {"sites", "libunwind is not installed, so a stack ends at a frame with an unusual layout"});
   }
   classify::set_depth(config->settings.depth);
+  if (config->settings.jit == JitMode::print) hotspot::jit::keep_for_printing();
+  if (config->settings.jit != JitMode::off) hotspot::jit::enable(config->settings.jit_pattern);
   the_config = config;
 }
 

@@ -6,6 +6,7 @@
 #include "report/output_path.hpp"
 #include "report/text_writer.hpp"
 #include "shim/dump/config.hpp"
+#include "shim/dump/jit_log.hpp"
 #include "shim/dump/log.hpp"
 #include "shim/dump/metrics_file.hpp"
 #include "shim/dump/queries.hpp"
@@ -108,6 +109,11 @@ void finish_dumps() {
   if (!guard.held()) return;
   const bool at_exit = config().settings.at_exit && may_dump_unasked();
   if (requested) run_locked(answer_dump_request);
+  if (config().settings.jit == JitMode::print && may_dump_unasked()) {
+    run_locked(print_finished_compilations);
+    // The summary of a dump has the same table.
+    if (!(at_exit && config().is_root && config().settings.print)) run_locked(print_compilation_table);
+  }
   if (at_exit) run_locked([] { write_dump("exit", config().is_root); });
   remove_metrics_file();
   finished = true;

@@ -6,6 +6,7 @@
 #include "shim/dump/config.hpp"
 #include "shim/dump/dump.hpp"
 #include "shim/dump/history.hpp"
+#include "shim/dump/jit_log.hpp"
 #include "shim/dump/log.hpp"
 #include "shim/dump/metrics_file.hpp"
 #include "shim/dump/rotation.hpp"
@@ -132,6 +133,10 @@ std::int64_t run_periodic_work() {
     if (!settings.thresholds.empty()) due_ns = std::min(due_ns, jobs->threshold_dumps.run());
     if (settings.interval) due_ns = std::min(due_ns, jobs->interval_dumps.run(*settings.interval));
     if (!settings.prometheus_file.empty()) due_ns = std::min(due_ns, refresh_metrics_file());
+  }
+  if (settings.jit == JitMode::print) {
+    print_finished_compilations();
+    due_ns = std::min(due_ns, os::uptime_ns() + kJitLogPeriodNs);
   }
   return std::max<Nanoseconds>(0, due_ns - os::uptime_ns());
 }

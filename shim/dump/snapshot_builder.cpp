@@ -11,8 +11,10 @@
 #include "shim/dump/sites.hpp"
 #include "shim/dump/stacks.hpp"
 #include "shim/dump/thread_pools.hpp"
+#include "shim/hotspot/jit/watch.hpp"
 #include "shim/hotspot/jvm_figures.hpp"
 #include "shim/hotspot/perf_counters.hpp"
+#include "shim/hotspot/shenandoah/regions.hpp"
 #include "shim/os/proc.hpp"
 #include "shim/os/system.hpp"
 #include "shim/track/losses.hpp"
@@ -134,6 +136,8 @@ Snapshot build_snapshot(std::string_view trigger) {
   snapshot.sites = list_sites(readings);
   if (config().settings.level == Level::detail) snapshot.regions = list_regions();
   snapshot.thread_pools = list_thread_pools(readings);
+  hotspot::jit::add_figures(snapshot);
+  hotspot::shenandoah::add_regions(snapshot, config().settings.regions_period.has_value());
   add_cgroup(snapshot);
   add_timeline(snapshot);
   return snapshot;

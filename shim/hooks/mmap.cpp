@@ -6,6 +6,7 @@
 
 #include "shim/hooks/allocator.hpp"
 #include "shim/hotspot/reservations.hpp"
+#include "shim/hotspot/shenandoah/regions.hpp"
 #include "shim/track/mappings.hpp"
 #include "shim/track/threads.hpp"
 
@@ -39,6 +40,7 @@ bool note_stack_guard(os::Address start, os::Address end, bool accessible) {
 
 void record_fixed_mapping(os::Address start, os::Address end, bool accessible, int descriptor,
                           const os::Caller& caller) {
+  hotspot::shenandoah::observe_fixed_mapping(start, end, accessible);
   track::Owner gap_owner;
   if (!track::Mappings().covers(start, end)) {
     if (note_stack_guard(start, end, accessible)) return;

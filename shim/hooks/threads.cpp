@@ -15,6 +15,7 @@
 #include "shim/dump/config.hpp"
 #include "shim/dump/reporter.hpp"
 #include "shim/hooks/next.hpp"
+#include "shim/hotspot/jit/watch.hpp"
 #include "shim/os/private_heap.hpp"
 #include "shim/track/losses.hpp"
 #include "shim/track/threads.hpp"
@@ -41,6 +42,7 @@ void watch_for_exit() {
 
 void on_thread_exit(void*) {
   const os::OwnScope scope;
+  hotspot::jit::on_thread_exit();
   track::leave_thread();
   // After the host's last thread, ours would keep the process alive.
   if (--host_threads == 0) dump::stop_reporter();
@@ -73,6 +75,7 @@ template <typename Result, typename Create>
 int create_watched(Result (*routine)(void*), void* argument, Create create) {
   if (os::inside_memstat) return create(routine, argument);
   ensure_tracking();
+  hotspot::jit::before_thread_creation(reinterpret_cast<os::Address>(routine));
   void* block = has_exit_key ? os::private_heap::allocate(sizeof(Start)) : nullptr;
   if (block == nullptr) {
     track::note_loss(track::Loss::out_of_memory);

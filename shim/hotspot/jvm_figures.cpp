@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "shim/hotspot/arenas.hpp"
+#include "shim/hotspot/jit/watch.hpp"
 #include "shim/hotspot/libjvm.hpp"
 #include "shim/hotspot/perf_counters.hpp"
 #include "shim/hotspot/reservations.hpp"
@@ -39,6 +40,7 @@ void add_arenas(Snapshot& snapshot) {
     Bytes& chunk_bytes = find_or_add_category(snapshot, "Arena Chunk").malloc.bytes;
     arena.bytes = std::min(arena.bytes, chunk_bytes);
     chunk_bytes -= arena.bytes;
+    if (tag_name(tag) == "Compiler") arena.peak_bytes = jit::arena_peak_bytes(arena.bytes);
     find_or_add_category(snapshot, tag_name(tag)).arena = arena;
   }
 }

@@ -36,6 +36,18 @@ constexpr auto kSymbolNames = std::to_array<std::string_view>({
     "_ZN9ChunkPool12_medium_poolE",
     "_ZN9ChunkPool11_small_poolE",
     "_ZN9ChunkPool10_tiny_poolE",
+    "_ZL20GlobalChunkPoolMutex",
+    "_ZL8tc_mutex",
+    "_ZL11_thread_key",
+    "_ZN18ThreadLocalStorage13_thread_indexE",
+    "_ZTV14CompilerThread",
+    "_ZN13CompileBroker17_c1_compile_queueE",
+    "_ZN13CompileBroker17_c2_compile_queueE",
+    "MethodCompileQueue_lock",
+    "gHotSpotVMIntConstants",
+    "gHotSpotVMIntConstantEntryArrayStride",
+    "gHotSpotVMIntConstantEntryNameOffset",
+    "gHotSpotVMIntConstantEntryValueOffset",
 });
 static_assert(kSymbolNames.size() == static_cast<std::size_t>(JvmSymbol::count));
 

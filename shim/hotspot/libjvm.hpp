@@ -36,6 +36,18 @@ enum class JvmSymbol {
   medium_chunk_pool,
   small_chunk_pool,
   tiny_chunk_pool,
+  chunk_pools_lock,
+  thread_critical_mutex,
+  thread_key,
+  thread_index,
+  compiler_thread_vtable,
+  c1_queue,
+  c2_queue,
+  queue_lock,
+  vm_constants,
+  vm_constant_stride,
+  vm_constant_name,
+  vm_constant_value,
   count,
 };
 

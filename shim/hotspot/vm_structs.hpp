@@ -15,5 +15,8 @@ namespace memstat::hotspot::vm_structs {
 std::optional<std::size_t> field_offset(std::string_view type, std::string_view field);
 std::optional<os::Address> static_address(std::string_view type, std::string_view field);
 std::optional<std::size_t> type_size(std::string_view type);
+std::optional<int> int_constant(std::string_view name);
+// Where the value of a -XX flag is.
+std::optional<os::Address> flag_address(std::string_view name);
 
 }  // namespace memstat::hotspot::vm_structs

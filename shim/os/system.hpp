@@ -67,4 +67,10 @@ inline Address address_of(const volatile void* pointer) {
   return reinterpret_cast<Address>(pointer);
 }
 
+// Only for memory that is known to be there.
+template <typename T>
+T load(Address address) {
+  return *reinterpret_cast<const T*>(address);
+}
+
 }  // namespace memstat::os

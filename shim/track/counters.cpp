@@ -20,7 +20,7 @@ void review_rate(ThreadState& thread) {
   const bool busy = now_ns - thread.last_review_ns < calls * os::kSecondNs / kBusyCallsPerSecond;
   thread.last_review_ns = now_ns;
   // Without a record, nothing would release the batch when the thread ends.
-  if (!busy || thread.record == nullptr || thread.is_cleaner) {
+  if (!busy || thread.record == nullptr || thread.is_cleaner || thread.observer != nullptr) {
     stop_batching();
   } else if (thread.batch == nullptr) {
     thread.batch = Batch::acquire();
@@ -80,12 +80,18 @@ void count_slowly(AccountId account, std::size_t bytes, int count) {
   charge_account(account, change, change);
   charge_category(category_of(account), change, change);
   ledger.total_malloc.add(change);
+  if (thread.observer != nullptr) thread.observer(account, bytes, count);
 }
 
 void stop_batching() {
   Batch* batch = this_thread.batch;
   this_thread.batch = nullptr;
   if (batch != nullptr) batch->release();
+}
+
+void observe_this_thread(BlockObserver observer) {
+  stop_batching();
+  this_thread.observer = observer;
 }
 
 Readings read_counters() {

@@ -30,6 +30,7 @@ void count_slowly(AccountId account, std::size_t bytes, int count);
 }
 
 void stop_batching();
+void observe_this_thread(BlockObserver observer);
 
 struct Reading {
   Amount current;

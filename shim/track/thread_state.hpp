@@ -11,6 +11,9 @@ namespace memstat::track {
 class Batch;
 struct ThreadRecord;
 
+// Hears of each block that a thread allocates (`count` is 1) or frees (-1). It runs inside the hook.
+using BlockObserver = void (*)(AccountId account, std::size_t bytes, int count);
+
 // Static TLS comes out of every thread's stack, so this stays small. It needs no constructor or destructor,
 // since frees still arrive after those have run.
 struct ThreadState {
@@ -27,6 +30,8 @@ struct ThreadState {
   std::atomic<ThreadRecord*> record{nullptr};
   os::Address stack_start = 0;
   os::Address stack_end = 0;
+  // An observed thread never has a batch.
+  BlockObserver observer = nullptr;
 
   bool is_on_stack(os::Address address) const { return address - stack_start < stack_end - stack_start; }
 };

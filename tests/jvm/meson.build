@@ -1,6 +1,8 @@
 # Every program is Java 8 source, so that one set of classes runs on each JDK.
 java_programs = files(
   'programs/Bench.java',
+  'programs/Churn.java',
+  'programs/Javac.java',
   'programs/Leak.java',
   'programs/Spin.java',
   'programs/Steps.java',

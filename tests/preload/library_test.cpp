@@ -34,7 +34,7 @@ TEST_CASE("the library exports its hooks and nothing else") {
       _Zn{w,a}m{,St11align_val_t}{,RKSt9nothrow_t} _Zd{l,a}Pv{,St11align_val_t}{,RKSt9nothrow_t} \
       _Zd{l,a}Pvm{,St11align_val_t} \
       mmap mmap64 munmap mremap mprotect \
-      pthread_create thrd_create pthread_setname_np prctl unshare setns \
+      pthread_create thrd_create pthread_setname_np pthread_mutex_unlock prctl unshare setns \
       sigaction signal __sysv_signal pthread_kill \
       dlclose _exit _Exit)");
   CHECK(words_from(R"(nm --dynamic --defined-only "$0" | awk '{ print $3 }')") == hooks);

@@ -1,0 +1,33 @@
+// The release of a mutex. All but two of the JVM's are only passed on.
+#include <pthread.h>
+
+#include "shim/hooks/next.hpp"
+#include "shim/hotspot/jit/watch.hpp"
+
+// glibc's older name for the same function.
+extern "C" int glibc_mutex_unlock(pthread_mutex_t* mutex);
+__asm__(".symver glibc_mutex_unlock, __pthread_mutex_unlock@GLIBC_2.2.5");
+
+namespace memstat::hooks {
+namespace {
+
+using Unlock = int(pthread_mutex_t*);
+
+MEMSTAT_NEXT(pthread_mutex_unlock, Unlock);
+
+}  // namespace
+
+MEMSTAT_EXPORT int pthread_mutex_unlock(pthread_mutex_t* mutex) noexcept {
+  // Unlike the other hooks, this one never starts tracking. Its caller can be an allocator that is still
+  // setting itself up, and would be re-entered.
+  auto* unlock = reinterpret_cast<Unlock*>(next_pthread_mutex_unlock.symbol.address);
+  if (unlock == nullptr) [[unlikely]] {
+    return glibc_mutex_unlock(mutex);
+  }
+  if (hotspot::jit::is_watched(mutex)) [[unlikely]] {
+    return hotspot::jit::unlock_watched(mutex, unlock);
+  }
+  return unlock(mutex);
+}
+
+}  // namespace memstat::hooks
