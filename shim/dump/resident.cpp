@@ -28,8 +28,8 @@ std::string own_file(std::string_view name) {
 
 class Census {
  public:
-  // False where it would take long, or does not agree with the kernel's count. That is so with pages that
-  // are protected, shared with a forked child, or from hugetlbfs.
+  // False where it would take long, or falls short of the kernel's count. That is so with pages that are
+  // protected, or shared with a forked child.
   bool count_by_pagemap();
   // False, with errno set, where that cannot be read.
   bool count_by_smaps();
@@ -61,11 +61,11 @@ bool Census::count_by_pagemap() {
     budget_bytes -= static_cast<Bytes>(mapping.end - mapping.start);
     if (budget_bytes >= 0) count(mapping);
   });
-  const Bytes after_bytes = os::read_rss_bytes().value_or(0);
-  const Bytes slack_bytes = after_bytes / 200 + 256 * kKB;
-  return was_read && budget_bytes >= 0 &&
-         rows.total_bytes() >= std::min(before_bytes, after_bytes) - slack_bytes &&
-         rows.total_bytes() <= std::max(before_bytes, after_bytes) + slack_bytes;
+  if (!was_read || budget_bytes < 0) return false;
+  const Bytes rss_bytes = std::min(before_bytes, os::read_rss_bytes().value_or(0));
+  const Bytes missed_bytes = std::max<Bytes>(0, rss_bytes - rows.total_bytes());
+  rows[kUnexplainedRow] += missed_bytes;
+  return missed_bytes <= rss_bytes / 200 + 128 * kKB;
 }
 
 bool Census::count_by_smaps() {
@@ -184,8 +184,8 @@ std::string allocator_name() {
   return name.empty() ? "glibc" : std::string(name.substr(0, name.find_first_of(".-")));
 }
 
-void add_kernel_settings(Resident& resident) {
-  const std::string status = os::read_file(own_file("status")).value_or("");
+void add_circumstances(Resident& resident, std::string_view status) {
+  resident.allocator = allocator_name();
   if (const auto swap_kb = os::find_number(status, "VmSwap:")) resident.swap_bytes = *swap_kb * kKB;
   resident.mapping_limit = os::read_number("/proc/sys/vm/max_map_count");
   // As in "always [madvise] never".
@@ -201,11 +201,13 @@ void add_kernel_settings(Resident& resident) {
 
 void add_resident(Snapshot& snapshot) {
   Resident& resident = snapshot.resident;
-  add_kernel_settings(resident);
-  resident.allocator = allocator_name();
+  const std::string status = os::read_file(own_file("status")).value_or("");
+  add_circumstances(resident, status);
 
+  // pagemap shows pages from hugetlbfs, which are no part of RSS.
+  const bool has_reserved_huge_pages = os::find_number(status, "HugetlbPages:") > 0;
   std::optional<Census> census(std::in_place);
-  if (!census->count_by_pagemap() && !census.emplace().count_by_smaps()) {
+  if ((has_reserved_huge_pages || !census->count_by_pagemap()) && !census.emplace().count_by_smaps()) {
     return snapshot.notes.push_back({"resident", os::describe_failed_read(own_file("smaps"))});
   }
   if (!census->pages.is_exact()) {
@@ -215,7 +217,7 @@ void add_resident(Snapshot& snapshot) {
   census->share_out_blocks();
   share_out_arena_chunks(snapshot, census->rows);
   set_aside_heap_aliases(census->rows);
-  census->rows.write_to(resident, *resident.allocator);
+  census->rows.write_to(resident, allocator_name());
   resident.mapping_count = census->mapping_count;
   if (track::allocator_library.empty()) resident.allocator_arenas = census->claims.glibc_arenas();
 }

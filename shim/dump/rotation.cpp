@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <utility>
-
 #include "shim/os/system.hpp"
 
 namespace memstat::dump {
@@ -17,8 +15,9 @@ Rotation::Identity Rotation::identify(const std::string& path) {
 }
 
 void Rotation::add(const std::string& prefix) {
-  if (!std::exchange(has_first_, true)) return;
+  if (first_prefix_.empty()) first_prefix_ = prefix;
   // A pattern without %n can give the same name again.
+  if (prefix == first_prefix_) return;
   if (!dumps_.empty() && dumps_.back().prefix == prefix) dumps_.pop_back();
   dumps_.push_back({prefix, identify(prefix + ".txt"), identify(prefix + ".json")});
   if (dumps_.size() <= last_kept_) return;

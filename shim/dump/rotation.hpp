@@ -30,7 +30,7 @@ class Rotation {
   static Identity identify(const std::string& path);
 
   std::size_t last_kept_;
-  bool has_first_ = false;
+  std::string first_prefix_;
   std::list<Dump> dumps_;
 };
 

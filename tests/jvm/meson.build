@@ -4,6 +4,7 @@ java_programs = files(
   'programs/Churn.java',
   'programs/Javac.java',
   'programs/Leak.java',
+  'programs/Pools.java',
   'programs/Spin.java',
   'programs/Steps.java',
   'programs/Workload.java',
@@ -26,6 +27,7 @@ executable(
   files(
     'agreement_test.cpp',
     'main_job_test.cpp',
+    'resident_test.cpp',
   ),
   dependencies: test_support,
   override_options: test_options,

@@ -33,6 +33,11 @@ fs::path Host::dump_path(int number, const std::string& extension) const {
   return directory() / ("memstat." + std::to_string(pid()) + "." + std::to_string(number) + extension);
 }
 
+Bytes Host::rss_bytes() const {
+  const std::string totals = read_file("/proc/" + std::to_string(pid()) + "/smaps_rollup");
+  return std::stoll(totals.substr(totals.find("Rss:") + 4)) * 1024;
+}
+
 Snapshot Host::await_dump(int number) {
   await("dump " + std::to_string(number), [&] { return fs::exists(dump_path(number)); });
   return read_json(read_file(dump_path(number, ".json")));
@@ -60,6 +65,19 @@ Site site_in(const Snapshot& snapshot, std::string_view function) {
     if (!site.frames.empty() && site.frames[0].function.find(function) != std::string::npos) return site;
   }
   throw std::runtime_error("no site in " + std::string(function));
+}
+
+Bytes resident_bytes(const Snapshot& snapshot, std::string_view kind, std::string_view name) {
+  Bytes bytes = 0;
+  for (const ResidentRow& row : snapshot.resident.rows) {
+    if (row.kind == kind && row.name.find(name) != std::string::npos) bytes += row.bytes;
+  }
+  return bytes;
+}
+
+ThreadPool pool(const Snapshot& snapshot, std::string_view name) {
+  const auto found = std::ranges::find(snapshot.thread_pools, name, &ThreadPool::name);
+  return found == snapshot.thread_pools.end() ? ThreadPool{} : *found;
 }
 
 std::string describe(const Snapshot& snapshot) {

@@ -29,6 +29,8 @@ class Host : public Process {
   Snapshot dump_at(std::string_view line);
   // Waits for a dump by its number.
   Snapshot await_dump(int number);
+  // The kernel's exact count.
+  Bytes rss_bytes() const;
   fs::path dump_path(int number, const std::string& extension = ".txt") const;
 
  private:
@@ -39,6 +41,10 @@ class Host : public Process {
 Category category(const Snapshot& snapshot, std::string_view name);
 // The largest site whose first frame's name contains the text. Throws where there is none.
 Site site_in(const Snapshot& snapshot, std::string_view function);
+// The sum of the resident rows of that kind whose name contains the text.
+Bytes resident_bytes(const Snapshot& snapshot, std::string_view kind, std::string_view name = "");
+// An empty one where the report has none of that name.
+ThreadPool pool(const Snapshot& snapshot, std::string_view name);
 // The report's text, for a failure message.
 std::string describe(const Snapshot& snapshot);
 

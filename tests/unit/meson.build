@@ -1,9 +1,11 @@
 executable(
   'unit_tests',
   files(
+    'history_test.cpp',
     'settings_test.cpp',
     'writers_test.cpp',
   ),
   dependencies: [test_support, analyzer],
+  link_with: core,
   override_options: test_options,
 )
