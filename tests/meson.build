@@ -15,6 +15,7 @@ test_support = declare_dependency(
       'support/files.cpp',
       'support/host.cpp',
       'support/jdk.cpp',
+      'support/jfr.cpp',
       'support/main.cpp',
       'support/process.cpp',
       'support/snapshots.cpp',

@@ -26,8 +26,10 @@ executable(
   'jvm_tests',
   files(
     'agreement_test.cpp',
+    'jit_test.cpp',
     'main_job_test.cpp',
     'resident_test.cpp',
+    'regions_test.cpp',
   ),
   dependencies: test_support,
   override_options: test_options,

@@ -2,6 +2,7 @@ executable(
   'unit_tests',
   files(
     'history_test.cpp',
+    'jit_test.cpp',
     'settings_test.cpp',
     'writers_test.cpp',
   ),
