@@ -1,6 +1,7 @@
 #include "shim/dump/region_watcher.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "shim/dump/config.hpp"
 #include "shim/dump/own_thread.hpp"
@@ -19,9 +20,14 @@ constinit std::atomic<std::uint32_t> stopping{0};
 
 void watch() {
   using hotspot::shenandoah::Availability;
+  // MEMSTAT_JIT=off promises that the mutex hook only forwards.
+  bool wants_pauses = config().settings.jit != JitMode::off;
   while (stopping == 0) {
     const Availability found = hotspot::shenandoah::poll_regions();
     if (found == Availability::other_collector || found == Availability::unknown_layout) return;
+    if (found == Availability::available && std::exchange(wants_pauses, false)) {
+      hotspot::shenandoah::poll_around_pauses();
+    }
     os::futex_wait(stopping, 0,
                    found == Availability::no_jvm ? std::max(period_ns, kPeriodWithoutJvmNs) : period_ns);
   }

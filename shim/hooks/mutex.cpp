@@ -1,8 +1,10 @@
-// The release of a mutex. All but two of the JVM's are only passed on.
+// The release of a mutex. All but a few of the JVM's are only passed on.
 #include <pthread.h>
 
 #include "shim/hooks/next.hpp"
 #include "shim/hotspot/jit/watch.hpp"
+#include "shim/hotspot/shenandoah/regions.hpp"
+#include "shim/hotspot/watched_locks.hpp"
 
 // glibc's older name for the same function.
 extern "C" int glibc_mutex_unlock(pthread_mutex_t* mutex);
@@ -15,6 +17,13 @@ using Unlock = int(pthread_mutex_t*);
 
 MEMSTAT_NEXT(pthread_mutex_unlock, Unlock);
 
+[[gnu::noinline]] int unlock_watched(pthread_mutex_t* mutex, Unlock* unlock) {
+  if (!hotspot::watched_locks.vm_operations.holds(mutex)) return hotspot::jit::unlock_watched(mutex, unlock);
+  const int result = unlock(mutex);
+  hotspot::shenandoah::poll_regions();
+  return result;
+}
+
 }  // namespace
 
 MEMSTAT_EXPORT int pthread_mutex_unlock(pthread_mutex_t* mutex) noexcept {
@@ -24,8 +33,8 @@ MEMSTAT_EXPORT int pthread_mutex_unlock(pthread_mutex_t* mutex) noexcept {
   if (unlock == nullptr) [[unlikely]] {
     return glibc_mutex_unlock(mutex);
   }
-  if (hotspot::jit::is_watched(mutex)) [[unlikely]] {
-    return hotspot::jit::unlock_watched(mutex, unlock);
+  if (hotspot::watched_locks.include(mutex)) [[unlikely]] {
+    return unlock_watched(mutex, unlock);
   }
   return unlock(mutex);
 }

@@ -44,6 +44,7 @@ constexpr auto kSymbolNames = std::to_array<std::string_view>({
     "_ZN13CompileBroker17_c1_compile_queueE",
     "_ZN13CompileBroker17_c2_compile_queueE",
     "MethodCompileQueue_lock",
+    "VMOperation_lock",
     "gHotSpotVMIntConstants",
     "gHotSpotVMIntConstantEntryArrayStride",
     "gHotSpotVMIntConstantEntryNameOffset",

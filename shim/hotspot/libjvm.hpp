@@ -44,6 +44,7 @@ enum class JvmSymbol {
   c1_queue,
   c2_queue,
   queue_lock,
+  vm_operation_lock,
   vm_constants,
   vm_constant_stride,
   vm_constant_name,
@@ -87,6 +88,11 @@ struct LibJvm {
   BoundedList<Extent, 256> allocator_wrappers;
 
   Extent operator[](JvmSymbol symbol) const { return symbols[static_cast<std::size_t>(symbol)]; }
+  // The value of a variable that is a pointer. 0 where the symbol is missing, or is something else.
+  os::Address pointer_in(JvmSymbol symbol) const {
+    const Extent variable = (*this)[symbol];
+    return variable.size == sizeof(os::Address) ? *reinterpret_cast<const os::Address*>(variable.start) : 0;
+  }
   bool is_hotspot() const { return static_cast<bool>((*this)[JvmSymbol::vm_structs]); }
   // Whether its memory can be split into NMT's categories.
   bool has_tags() const {

@@ -244,7 +244,7 @@ TEST_CASE("compilations and queues agree with LogCompilation", "[full]") {
   }
 }
 
-TEST_CASE("a method that makes C2 spike is named, while it runs and after", "[full]") {
+TEST_CASE("a method that makes C2 spike is named during it and after", "[full]") {
   for (const Jdk& jdk : jdks({17})) {
     const TempDir folder;
     write_file(folder / "Spike.java", spike_source());
@@ -283,7 +283,7 @@ TEST_CASE("a method that makes C2 spike is named, while it runs and after", "[fu
   }
 }
 
-TEST_CASE("print mode logs the chosen methods at once, and a table at exit") {
+TEST_CASE("print mode logs the chosen methods at once and a table at exit") {
   for (const Jdk& jdk : jdks({21})) {
     Host host(short_run(jdk, {{"MEMSTAT_JIT", "print:java/lang/String.*"}}));
     host.await("a line", [&] { return !lines_starting(host.err(), "memstat: compiled: ").empty(); });
@@ -299,7 +299,7 @@ TEST_CASE("print mode logs the chosen methods at once, and a table at exit") {
   }
 }
 
-TEST_CASE("with MEMSTAT_JIT=off, or with no compiler, there are no JIT figures") {
+TEST_CASE("with MEMSTAT_JIT=off or with no compiler there are no JIT figures") {
   for (const Jdk& jdk : jdks({21})) {
     for (const Snapshot& snapshot : {dump_at_exit(short_run(jdk, {{"MEMSTAT_JIT", "off"}})),
                                      dump_at_exit({.arguments = jdk.java({"-Xint"}, {"Leak"})})}) {

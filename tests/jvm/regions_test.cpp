@@ -94,7 +94,7 @@ TEST_CASE("a dump has Shenandoah's regions without any setting") {
   }
 }
 
-TEST_CASE("under another collector, the dump says why it has no regions") {
+TEST_CASE("under another collector the dump says why it has no regions") {
   for (const Jdk& jdk : jdks()) {
     CAPTURE(jdk.version);
     Host host(

@@ -55,7 +55,7 @@ constinit Nanoseconds last_dump_ns = 0;
 Address address_of_queue(Compiler compiler) {
   const LibJvm* jvm = libjvm();
   if (jvm == nullptr || !can_find_queues(*jvm)) return 0;
-  return load<Address>((*jvm)[compiler == kC1 ? JvmSymbol::c1_queue : JvmSymbol::c2_queue].start);
+  return jvm->pointer_in(compiler == kC1 ? JvmSymbol::c1_queue : JvmSymbol::c2_queue);
 }
 
 // Without the JVM's lock, only the size means anything.
@@ -67,7 +67,7 @@ std::optional<TaskList> read_tasks(Compiler compiler) {
   if (jvm.module->placement.contains(os::address_of(name)) &&
       std::string_view(name).starts_with(name_of(compiler))) {
     const Address after_name = queue + sizeof name;
-    const bool has_lock = load<Address>(after_name) == load<Address>(jvm[JvmSymbol::queue_lock].start);
+    const bool has_lock = load<Address>(after_name) == jvm.pointer_in(JvmSymbol::queue_lock);
     const auto tasks = load<TaskList>(after_name + (has_lock ? sizeof(Address) : 0));
     if (tasks.size >= 0 && tasks.size <= kLargestPlausibleSize) return tasks;
   }

@@ -6,6 +6,7 @@
 #include "shim/hotspot/jit/chunk_traffic.hpp"
 #include "shim/hotspot/jit/compilations.hpp"
 #include "shim/hotspot/jit/queues.hpp"
+#include "shim/hotspot/watched_locks.hpp"
 #include "shim/os/lock.hpp"
 #include "shim/track/counters.hpp"
 #include "shim/track/losses.hpp"
@@ -77,8 +78,7 @@ void observe_block(track::AccountId account, std::size_t bytes, int count) {
 }
 
 os::Address find_pools_lock(const LibJvm& jvm) {
-  const Extent pointer = jvm[JvmSymbol::chunk_pools_lock];
-  if (pointer) return pointer.size == sizeof(os::Address) ? os::load<os::Address>(pointer.start) : 0;
+  if (jvm[JvmSymbol::chunk_pools_lock]) return jvm.pointer_in(JvmSymbol::chunk_pools_lock);
   // Before JDK 25 the pools are under ThreadCritical.
   const Extent mutex = jvm[JvmSymbol::thread_critical_mutex];
   return mutex.size == sizeof(pthread_mutex_t) ? mutex.start : 0;
@@ -100,8 +100,6 @@ const char* why_unmeasured() {
 
 }  // namespace
 
-constinit WatchedLocks watched_locks;
-
 void enable(std::string_view method_pattern) {
   pattern = method_pattern;
   stage = Stage::awaiting_jvm;
@@ -114,9 +112,7 @@ void before_thread_creation(os::Address start_routine) {
   if (stage != awaiting || jvm == nullptr || !jvm->module->placement.contains(start_routine)) return;
   if (!stage.compare_exchange_strong(awaiting, Stage::starting)) return;
   obstacle = watch_chunk_pools(*jvm);
-  if (can_find_queues(*jvm)) {
-    watched_locks.queues.watch(os::load<os::Address>((*jvm)[JvmSymbol::queue_lock].start));
-  }
+  if (can_find_queues(*jvm)) watched_locks.queues.watch(jvm->pointer_in(JvmSymbol::queue_lock));
   stage = Stage::watching;
 }
 

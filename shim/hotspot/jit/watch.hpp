@@ -4,12 +4,11 @@
 
 #include <pthread.h>
 
-#include <atomic>
 #include <optional>
 #include <string_view>
 
 #include "report/snapshot.hpp"
-#include "shim/os/system.hpp"
+#include "shim/os/cpu.hpp"
 
 namespace memstat::hotspot::jit {
 
@@ -20,31 +19,7 @@ void enable(std::string_view method_pattern);
 void before_thread_creation(os::Address start_routine);
 void on_thread_exit();
 
-// An object of HotSpot's that has a mutex at or near its start. The mutex of no other object can be so close.
-class WatchedLock {
- public:
-  void watch(os::Address object) { object_ = object; }
-  bool holds(const pthread_mutex_t* mutex) const {
-    return os::address_of(mutex) - object_.load(std::memory_order_acquire) < sizeof *mutex;
-  }
-
- private:
-  std::atomic<os::Address> object_{0};
-};
-
-// A cache line of its own, since every unlock in the process reads it.
-struct alignas(64) WatchedLocks {
-  WatchedLock chunk_pools;
-  WatchedLock queues;
-};
-
-[[gnu::visibility("hidden")]] extern WatchedLocks watched_locks;
-
-inline bool is_watched(const pthread_mutex_t* mutex) {
-  return watched_locks.chunk_pools.holds(mutex) || watched_locks.queues.holds(mutex);
-}
-
-// Releases a watched mutex by calling `unlock`, and gives its result.
+// Releases the mutex of the pools or of the queues by calling `unlock`, and gives its result.
 int unlock_watched(pthread_mutex_t* mutex, int (*unlock)(pthread_mutex_t*));
 
 // The most that the compilers' arenas have held, given what they hold now. Empty where that is not measured.

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "shim/hotspot/libjvm.hpp"
+#include "shim/hotspot/watched_locks.hpp"
 #include "shim/os/lock.hpp"
 #include "shim/os/own_memory.hpp"
 #include "shim/os/system.hpp"
@@ -95,6 +96,7 @@ const char* why_missing(Availability found) {
 }  // namespace
 
 Availability poll_regions() {
+  const os::OwnScope scope;
   if (const Availability found = open_heap(); found != Availability::available) return found;
   const os::Guard guard(lock);
   if (!is_watching.exchange(true)) start_history();
@@ -103,6 +105,11 @@ Availability poll_regions() {
     if (const std::optional<Sighting> seen = heap.look_at(index)) history->on_poll(index, *seen, now_ns);
   }
   return Availability::available;
+}
+
+void poll_around_pauses() {
+  if (const LibJvm* jvm = libjvm())
+    watched_locks.vm_operations.watch(jvm->pointer_in(JvmSymbol::vm_operation_lock));
 }
 
 void observe_fixed_mapping(os::Address start, os::Address end, bool accessible) {
