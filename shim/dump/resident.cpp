@@ -192,9 +192,10 @@ void add_circumstances(Resident& resident, std::string_view status) {
   const std::string modes = os::read_file("/sys/kernel/mm/transparent_hugepage/enabled").value_or("");
   std::string_view rest = modes;
   os::take_word(rest, '[');
-  if (!rest.empty()) resident.transparent_huge_pages = os::take_word(rest, ']');
-  if (!rest.empty() && os::find_number(status, "THP_enabled:") == 0)
-    resident.transparent_huge_pages = "never";
+  if (rest.empty()) return;
+  // A process can opt out, whatever the machine's mode.
+  resident.transparent_huge_pages =
+      os::find_number(status, "THP_enabled:") == 0 ? "never" : os::take_word(rest, ']');
 }
 
 }  // namespace
