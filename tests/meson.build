@@ -18,6 +18,7 @@ test_support = declare_dependency(
       'support/jfr.cpp',
       'support/main.cpp',
       'support/process.cpp',
+      'support/reports.cpp',
       'support/snapshots.cpp',
     ),
     include_directories: root,
@@ -34,3 +35,4 @@ subdir('cli')
 subdir('preload')
 subdir('jvm')
 subdir('bench')
+subdir('fuzz')

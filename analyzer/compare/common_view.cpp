@@ -39,12 +39,12 @@ Category* find(Snapshot& snapshot, std::string_view name) {
   return found == snapshot.categories.end() ? nullptr : &*found;
 }
 
-// From "OpenJDK 64-Bit Server VM 21.0.10". JDK 8's HotSpot calls itself 25.472-b08.
+// From "OpenJDK 64-Bit Server VM (21.0.10+7)". JDK 8's HotSpot calls itself 25.472-b08.
 int version_in(std::string_view jvm) {
-  const std::size_t start = jvm.rfind(" VM ");
+  const std::size_t start = jvm.find_first_of("0123456789", jvm.find(" VM "));
   if (start == std::string_view::npos) return 0;
-  jvm.remove_prefix(start + 4);
-  if (jvm.starts_with("1.8") || (jvm.starts_with("25.") && !jvm.starts_with("25.0"))) return 8;
+  jvm.remove_prefix(start);
+  if (jvm.starts_with("25.") && jvm.find("-b") != std::string_view::npos) return 8;
   int version = 0;
   std::from_chars(jvm.data(), jvm.data() + jvm.size(), version);
   return version;

@@ -97,13 +97,13 @@ Comparison Comparer::with(Report after) && {
   comparison.after = take_report(after, Side::after, comparison);
   comparison.unit_bytes = std::max(comparison.before.unit_bytes, comparison.after.unit_bytes);
 
-  if (before_has_sites != after_has_sites) {
+  reduce_to_common_view(comparison);
+  if (before_has_sites != after_has_sites && !comparison.sites.empty()) {
     comparison.sites.clear();
     comparison.notes.push_back(
         fmt::format("Call sites are left out: only {} lists them.",
                     before_has_sites ? comparison.before_name : comparison.after_name));
   }
-  reduce_to_common_view(comparison);
   comparison.categories = pair_categories(comparison.before, comparison.after);
   match_sites(comparison.sites);
   compare_compilations(comparison);

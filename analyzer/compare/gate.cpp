@@ -34,8 +34,7 @@ bool counts_towards(const SiteChange& site, std::string_view subject, bool stead
 bool is_ignored_by(const IgnoredSite& rule, const SiteChange& site, const std::vector<Frame>& frames) {
   return matches(rule.category, site.category) && std::ranges::any_of(frames, [&](const Frame& frame) {
            const std::string_view function = frame.function;
-           return matches(rule.pattern, function) ||
-                  matches(rule.pattern, function.substr(0, function.find('('))) ||
+           return matches(rule.pattern, function) || matches(rule.pattern, without_parameters(function)) ||
                   matches(rule.pattern, frame.library);
          });
 }
@@ -175,10 +174,12 @@ class Gate {
 
   Check check_compilations(const CompilationLimit& limit) const {
     const Snapshot& snapshot = comparison_.after;
+    // Not in the initialiser: GCC 12 destroys a nested aggregate twice if a later member throws.
+    const Bytes largest_bytes =
+        measured(limit.origin, comparison_.after_name, [&] { return largest_compilation_bytes(snapshot); });
     Check check{.subject = std::string(kAnyCompilation),
                 .limit = {.bound = Bound::peak, .amount = limit.peak_bytes, .origin = limit.origin},
-                .after = measured(limit.origin, comparison_.after_name,
-                                  [&] { return largest_compilation_bytes(snapshot); }),
+                .after = largest_bytes,
                 .allowed = limit.peak_bytes};
     require_precision(check);
     for (const auto* list : {&snapshot.compilations, &snapshot.running_compilations}) {

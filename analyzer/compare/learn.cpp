@@ -144,7 +144,7 @@ class Learner {
     text_ += fmt::format("\n# {}{}{}\n", describe(spread, Measure::committed),
                          without.empty() ? "" : ", without ", without);
     if (paced) text_ += "# The JVM moves this in steps, so the margin is at least 2MB and 10%.\n";
-    const bool optional = name != kTotal && !is_known_category(name);
+    const bool optional = name != kTotal && (!is_known_category(name) || spread.least == 0);
     add_limit(name_text(name), size_text(limit_for(spread, least_margin)),
               optional ? "optional = true\n" : "");
   }

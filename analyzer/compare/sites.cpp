@@ -99,15 +99,26 @@ std::string SiteChange::description() const {
   for (const Frame& frame : frames()) {
     if (names.size() == kFramesDescribed) break;
     if (!frame.function.empty()) {
-      const bool in_jvm = frame.library.empty();
-      names.push_back(in_jvm ? frame.function : frame.function + " in " + frame.library);
+      const std::string function(without_parameters(frame.function));
+      names.push_back(frame.library.empty() ? function : function + " in " + frame.library);
     } else if (!frame.library.empty()) {
       names.push_back(fmt::format("{}+{:#x}", frame.library, frame.offset));
-    } else {
+    } else if (places_hash != 0) {
       names.push_back(fmt::format("{:#x}", frame.address));
     }
   }
   return names.empty() ? "(no frames)" : fmt::format("{}", fmt::join(names, " < "));
+}
+
+std::string_view without_parameters(std::string_view function) {
+  std::size_t end = function.rfind(')') + 1;
+  // Only "const" and the like follow parameters.
+  if (end < function.size() && function[end] != ' ') return function;
+  for (int depth = 0; end > 1; --end) {
+    depth += function[end - 1] == ')' ? 1 : function[end - 1] == '(' ? -1 : 0;
+    if (depth == 0) return function.substr(0, end - 1);
+  }
+  return function;
 }
 
 void take_sites(std::vector<Site>& sites, Side side, std::vector<SiteChange>& changes) {

@@ -36,6 +36,9 @@ struct SiteChange {
   std::string description() const;
 };
 
+// "Arena::grow(unsigned long)" gives "Arena::grow".
+std::string_view without_parameters(std::string_view function);
+
 enum class Side { before, after };
 
 // Empties `sites`, so that only one report's frames are in memory at a time.

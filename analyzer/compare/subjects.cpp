@@ -90,8 +90,10 @@ std::vector<std::string> subjects_of(const Limit& limit, const Budget& budget, c
                                  limit.from_flag ? "" : " (optional = true allows its absence)"));
   }
   const std::string name = pattern || known.empty() ? limit.category : known[0];
-  notes.push_back(
-      fmt::format("Neither report has {}, so it counts as zero.{}", name, hint_for_absent(name, comparison)));
+  if (!limit.optional) {
+    notes.push_back(fmt::format("Neither report has {}, so it counts as zero.{}", name,
+                                hint_for_absent(name, comparison)));
+  }
   return {name};
 }
 

@@ -53,7 +53,11 @@ bool is_json_dump(std::string_view text) {
 
 Report read_json_report(std::string_view text, const std::string& name) {
   try {
-    return {.name = name, .snapshot = read_json(text)};
+    Report report{.name = name, .snapshot = read_json(text)};
+    if (report.snapshot.categories.size() > kMaxCategories) {
+      throw InputError(fmt::format("more than {} categories", kMaxCategories));
+    }
+    return report;
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", name, error.what()));
   }
@@ -97,14 +101,14 @@ void report_problems(const Report& report, IfIncomplete policy) {
   }
   std::string message = report.name + ": ";
   if (note != snapshot.notes.end()) {
-    message += note->reason + ", so the report is incomplete";
+    message += note->reason + "; the report is cut off or incomplete";
   } else {
     message += "the dump is marked incomplete";
     for (const Note& one : snapshot.notes) {
       message += fmt::format(" ({}: {})", one.feature, one.reason);
     }
   }
-  if (policy == IfIncomplete::refuse) throw InputError(message + "; limits need a whole one");
+  if (policy == IfIncomplete::refuse) throw InputError(message + ", and limits need a whole one");
   warn(message);
 }
 

@@ -8,6 +8,8 @@
 
 namespace memstat {
 
+inline constexpr std::size_t kMaxCategories = 4096;
+
 // A Snapshot, with what its file tells besides.
 struct Report {
   // For messages: "before.txt", "app.log#2".

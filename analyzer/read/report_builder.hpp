@@ -12,7 +12,6 @@
 
 namespace memstat {
 
-inline constexpr std::size_t kMaxCategories = 4096;
 inline constexpr std::size_t kMaxFrames = 1024;
 
 // Something wrong at an offset in the text.

@@ -4,6 +4,7 @@ executable(
     'export_test.cpp',
     'live_test.cpp',
     'run_test.cpp',
+    'diff_test.cpp',
     'usage_test.cpp',
   ),
   dependencies: [test_support, analyzer],

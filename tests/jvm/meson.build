@@ -5,6 +5,7 @@ java_programs = files(
   'programs/Javac.java',
   'programs/Leak.java',
   'programs/Pools.java',
+  'programs/Service.java',
   'programs/Spin.java',
   'programs/Steps.java',
   'programs/Workload.java',
@@ -27,6 +28,7 @@ executable(
   files(
     'agreement_test.cpp',
     'jit_test.cpp',
+    'gate_test.cpp',
     'main_job_test.cpp',
     'resident_test.cpp',
     'regions_test.cpp',

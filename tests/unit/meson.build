@@ -3,6 +3,8 @@ executable(
   files(
     'history_test.cpp',
     'jit_test.cpp',
+    'compare_test.cpp',
+    'text_reader_test.cpp',
     'settings_test.cpp',
     'writers_test.cpp',
   ),
