@@ -31,10 +31,15 @@ std::vector<std::string> matching(const Limit& limit, std::vector<std::string> n
   return names;
 }
 
+// "Lib zstd" is more specific than "Lib *", and that more than "*".
+std::size_t specificity(const std::string& category) {
+  return is_pattern(category) ? category.size() - std::ranges::count(category, '*') : std::string::npos;
+}
+
 bool is_overridden(const Limit& pattern, const std::string& name, const Budget& budget) {
   return !pattern.from_flag && std::ranges::any_of(budget.limits, [&](const Limit& other) {
     return !other.from_flag && other.measure == pattern.measure && other.bound == pattern.bound &&
-           !is_pattern(other.category) && matches(other.category, name);
+           specificity(other.category) > specificity(pattern.category) && matches(other.category, name);
   });
 }
 

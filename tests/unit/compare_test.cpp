@@ -172,6 +172,9 @@ TEST_CASE("budget: a name overrides a pattern, which covers new categories") {
   const std::string budget = limit("*", "max_growth = '1MB'") + limit("Zlib", "max_growth = '5MB'");
   CHECK(failed(gate(example_snapshot(), grown("Zlib", 2 * kMB), budget)).empty());
   CHECK(failed(gate(example_snapshot(), grown("Lib new", 2 * kMB), budget)) == "Lib new");
+  CHECK(failed(gate(example_snapshot(), grown("Lib new", 2 * kMB),
+                    budget + limit("Lib *", "max_growth = '3MB'")))
+            .empty());
 }
 
 TEST_CASE("budget: volatile memory counts only where it is asked for") {
