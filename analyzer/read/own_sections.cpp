@@ -197,6 +197,8 @@ std::optional<std::string_view> section_started_by(Fields fields) {
 }  // namespace
 
 bool starts_own_sections(std::string_view text) {
+  // The text can end within these very words.
+  if (text.starts_with("memstat") && std::string_view("memstat report of ").starts_with(text)) return true;
   if (!text.starts_with(kFirstWords)) return false;
   text.remove_prefix(kFirstWords.size());
   return text.starts_with(" of ") || text.starts_with('\n') || text.starts_with('\r') ||

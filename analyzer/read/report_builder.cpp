@@ -15,6 +15,8 @@ using Weight = Problem::Weight;
 
 // More text than this after a frame is more than a prefix. Thread dumps, too, have addresses in brackets.
 constexpr std::size_t kMaxFrameGap = 512;
+// How much the prefixes of two lines can differ in length.
+constexpr std::size_t kGapSlack = 16;
 
 Problem problem_of(Flaw flaw, std::size_t offset) {
   switch (flaw) {
@@ -97,7 +99,7 @@ void ReportBuilder::add_map_line(const MapLine& line) {
 void ReportBuilder::add_frame(Frame frame, std::size_t offset, std::size_t end) {
   if (section_ > Section::sites || (section_ == Section::map && !region_takes_frames_)) return;
   if (section_ == Section::summary && !awaits_site(offset)) frames_.clear();
-  if (frames_.empty()) frames_start_ = offset;
+  if (frames_.empty()) frames_gap_ = offset - end_;
   std::vector<Frame>& frames = section_ == Section::map ? snapshot_.regions.back().frames : frames_;
   if (frames.size() < kMaxFrames) {
     frames.push_back(std::move(frame));
@@ -113,6 +115,7 @@ bool ReportBuilder::awaits_site(std::size_t offset) const {
 
 void ReportBuilder::add_site(Site site) {
   section_ = Section::sites;
+  site_gap_ = frames_gap_;
   if (site.category.empty()) site.category = "Unknown";
   site.frames.assign(std::make_move_iterator(frames_.begin()), std::make_move_iterator(frames_.end()));
   frames_.clear();
@@ -152,7 +155,8 @@ void ReportBuilder::check_completeness() {
 
 void ReportBuilder::check_site_list() {
   if (section_ == Section::past_sites) return;
-  if (!frames_.empty() && (is_diff_ || section_ == Section::sites) && frames_start_ - end_ <= kMaxFrameGap) {
+  if (!frames_.empty() && (is_diff_ || section_ == Section::sites) &&
+      frames_gap_ <= (snapshot_.sites.empty() ? kMaxFrameGap : site_gap_ + kGapSlack)) {
     add_problem({Weight::incomplete, frames_end_ - 1, "the last call site has no amounts"});
   }
   if (!has_map_) return;

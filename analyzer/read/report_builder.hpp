@@ -79,10 +79,12 @@ class ReportBuilder {
   std::optional<Problem> problem_;
   std::set<std::string> names_;
   SubLines sub_lines_;
-  // The frames since the last closing line, and where they are in the text.
+  // The frames since the last closing line, and where the last of them ended.
   std::vector<Frame> frames_;
-  std::size_t frames_start_ = 0;
   std::size_t frames_end_ = 0;
+  // The length of the text before those frames, and before the previous site's.
+  std::size_t frames_gap_ = 0;
+  std::size_t site_gap_ = 0;
   bool region_takes_frames_ = false;
   std::string_view own_sections_;
 };
