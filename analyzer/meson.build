@@ -57,15 +57,14 @@ configure_file(
 
 analyzer_libraries = [report, json, toml, dependency('zlib')]
 
-analyzer = declare_dependency(
-  link_with: static_library('analyzer', analyzer_sources, dependencies: analyzer_libraries),
-  dependencies: analyzer_libraries,
-)
+analyzer_library = static_library('analyzer', analyzer_sources, dependencies: analyzer_libraries)
+analyzer = declare_dependency(link_with: analyzer_library, dependencies: analyzer_libraries)
 
 # Parsing flags takes no time, and optimising CLI11 takes long.
 command_line = static_library('command_line', 'main.cpp', dependencies: [analyzer, dependency('CLI11')],
                               override_options: ['optimization=0'])
 
 # It is copied into images that have an older C++ runtime, or none.
-memstat = executable('memstat', link_whole: command_line, dependencies: analyzer,
+# The linker keeps the first copy of an inline function, so the unoptimised ones must come last.
+memstat = executable('memstat', link_whole: [analyzer_library, report_library, command_line], dependencies: analyzer,
                      link_args: ['-static-libstdc++', '-static-libgcc'], install: true)

@@ -18,10 +18,12 @@ report_sources = files(
   'units.cpp',
 )
 
+report_library = static_library('report', report_sources, include_directories: root, dependencies: fmt,
+                                gnu_symbol_visibility: 'inlineshidden', pic: true,
+                                cpp_args: ['-ffunction-sections', '-fdata-sections'])
+
 report = declare_dependency(
-  link_with: static_library('report', report_sources, include_directories: root, dependencies: fmt,
-                            gnu_symbol_visibility: 'inlineshidden', pic: true,
-                            cpp_args: ['-ffunction-sections', '-fdata-sections']),
+  link_with: report_library,
   include_directories: root,
   dependencies: fmt,
 )

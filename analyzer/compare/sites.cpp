@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <functional>
 #include <span>
-#include <tuple>
+#include <utility>
 
 #include "analyzer/read/nmt_cursor.hpp"
 #include "report/sections/page.hpp"
@@ -47,8 +47,29 @@ void hash_frames(const std::vector<Frame>& frames, SiteChange& change) {
   if (named) change.places_hash = 0;
 }
 
-auto names_of(const SiteChange& site) {
-  return std::tie(site.names_hash, site.is_mapping, site.category);
+using SortKey = std::pair<std::uint64_t, std::uint64_t>;
+
+SortKey identity_of(const SiteChange& site) {
+  return {site.names_hash, site.places_hash};
+}
+
+// Sites are slow to move, so their keys are sorted and then each is moved once.
+void sort_by(std::vector<SiteChange>& sites, SortKey (*key_of)(const SiteChange&)) {
+  std::vector<std::pair<SortKey, std::size_t>> order;
+  order.reserve(sites.size());
+  for (const SiteChange& site : sites) {
+    order.emplace_back(key_of(site), order.size());
+  }
+  std::sort(order.begin(), order.end());
+  for (std::size_t start = 0; start < sites.size(); ++start) {
+    if (order[start].second == start) continue;
+    SiteChange displaced = std::move(sites[start]);
+    std::size_t place = start;
+    for (std::size_t from = 0; (from = std::exchange(order[place].second, place)) != start; place = from) {
+      sites[place] = std::move(sites[from]);
+    }
+    sites[place] = std::move(displaced);
+  }
 }
 
 bool is_unmatched(const SiteChange& site) {
@@ -143,14 +164,15 @@ void take_sites(std::vector<Site>& sites, Side side, std::vector<SiteChange>& ch
 }
 
 void match_sites(std::vector<SiteChange>& changes) {
-  std::ranges::sort(changes, [](const SiteChange& first, const SiteChange& second) {
-    return std::tuple(names_of(first), first.places_hash) < std::tuple(names_of(second), second.places_hash);
-  });
+  for (SiteChange& site : changes) {
+    mix(site.names_hash, std::hash<std::string>()(site.category) + (site.is_mapping ? 1 : 0));
+  }
+  sort_by(changes, identity_of);
   // Within one process, a site without a match has really come or gone.
   bool same_process = false;
   for (std::size_t first = 0, next = 1; next < changes.size(); ++next) {
     SiteChange& site = changes[first];
-    if (names_of(site) != names_of(changes[next]) || site.places_hash != changes[next].places_hash) {
+    if (identity_of(site) != identity_of(changes[next])) {
       first = next;
       continue;
     }
@@ -164,19 +186,16 @@ void match_sites(std::vector<SiteChange>& changes) {
   std::erase_if(changes, is_spent);
 
   for (auto first = changes.begin(); !same_process && first != changes.end();) {
-    const auto end = std::find_if(first, changes.end(),
-                                  [&](const SiteChange& site) { return names_of(site) != names_of(*first); });
+    const auto end = std::find_if(
+        first, changes.end(), [&](const SiteChange& site) { return site.names_hash != first->names_hash; });
     merge_unmatched({first, end});
     first = end;
   }
   std::erase_if(changes, is_spent);
 
-  std::ranges::sort(changes, [](const SiteChange& first, const SiteChange& second) {
-    const auto growth = [](const SiteChange& site) {
-      return std::tuple(site.growth_bytes(), site.after.blocks - site.before.blocks, site.names_hash,
-                        site.places_hash);
-    };
-    return growth(first) > growth(second);
+  sort_by(changes, [](const SiteChange& site) {
+    constexpr Bytes kLargest = 2 * kMaxAmount;
+    return SortKey(kLargest - site.growth_bytes(), kLargest - (site.after.blocks - site.before.blocks));
   });
 }
 

@@ -26,7 +26,8 @@ struct SiteChange {
   std::string stack;
   SiteUsage before;
   SiteUsage after;
-  // Hashes of the frames' names and, where no frame has a name, of their places in the code.
+  // Hashes of the frames' names and, where no frame has a name, of their places in the code. match_sites adds
+  // the category to the first.
   std::uint64_t names_hash = 0;
   std::uint64_t places_hash = 0;
 

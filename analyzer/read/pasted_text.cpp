@@ -1,7 +1,9 @@
 #include "analyzer/read/pasted_text.hpp"
 
+#include <algorithm>
 #include <array>
 #include <charconv>
+#include <cstring>
 #include <optional>
 #include <string_view>
 
@@ -109,12 +111,15 @@ Escape escape_at(std::string_view text) {
 void clean_pasted_text(std::string& text) {
   char* to = text.data();
   for (std::string_view rest = text; !rest.empty();) {
-    const Escape escape = kStartsEscape[static_cast<unsigned char>(rest[0])] ? escape_at(rest) : Escape{};
-    if (escape.size == 0) {
-      *to++ = rest[0];
-      rest.remove_prefix(1);
-      continue;
-    }
+    const auto* plain_end =
+        std::ranges::find_if(rest, [](unsigned char byte) { return kStartsEscape[byte]; });
+    const std::size_t plain_size = plain_end - rest.data();
+    if (to != rest.data()) std::memmove(to, rest.data(), plain_size);
+    to += plain_size;
+    rest.remove_prefix(plain_size);
+    if (rest.empty()) break;
+    Escape escape = escape_at(rest);
+    if (escape.size == 0) escape = {1, rest[0]};
     if (escape.meaning) *to++ = *escape.meaning;
     rest.remove_prefix(escape.size);
   }

@@ -1,4 +1,5 @@
 // What NMT's detail level adds: the virtual memory map and the call sites.
+#include <fmt/compile.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -13,7 +14,7 @@ constexpr std::string_view kClosingIndent = "                             ";
 std::string describe(const Frame& frame) {
   if (!frame.function.empty()) {
     bool names_library = !frame.library.empty() && frame.library != "libjvm.so";
-    return fmt::format("{}+{:#x}{}", frame.function, frame.offset,
+    return fmt::format(FMT_COMPILE("{}+{:#x}{}"), frame.function, frame.offset,
                        names_library ? " in " + frame.library : "");
   }
   if (frame.library.empty()) return "";
@@ -70,7 +71,7 @@ std::string closing_line(const Site& site, const Snapshot& snapshot, const Page&
 }  // namespace
 
 std::string frame_line(const Frame& frame) {
-  return fmt::format("[{:#018x}]{}", frame.address, inert(describe(frame)));
+  return fmt::format(FMT_COMPILE("[{:#018x}]{}"), frame.address, inert(describe(frame)));
 }
 
 void write_detail(const Snapshot& snapshot, const Page& page) {
