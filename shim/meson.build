@@ -72,6 +72,10 @@ shim_sources = files(
   'hotspot/jit/compile_task.cpp',
   'hotspot/jit/queues.cpp',
   'hotspot/jit/watch.cpp',
+  'hotspot/java/agent.cpp',
+  'hotspot/java/callers.cpp',
+  'hotspot/java/methods.cpp',
+  'hotspot/java/stacks.cpp',
   'hotspot/jvm_figures.cpp',
   'hotspot/libjvm.cpp',
   'hotspot/mapping_labels.cpp',
@@ -83,6 +87,10 @@ shim_sources = files(
   'hotspot/vm_structs.cpp',
 )
 
+# Only jvmti.h, from the JDK whose javac is on PATH. Any version will do, and nothing of it is linked.
+add_languages('java', native: false)
+jni = dependency('jni', include_type: 'system')
+
 shim_arguments = ['-ffunction-sections', '-fdata-sections', '-fno-plt']
 
 core = static_library('core', core_sources, include_directories: root, cpp_args: shim_arguments,
@@ -91,7 +99,7 @@ core = static_library('core', core_sources, include_directories: root, cpp_args:
 shim = shared_library(
   'memstat',
   shim_sources,
-  dependencies: [report, spdlog, toml],
+  dependencies: [jni, report, spdlog, toml],
   link_with: core,
   # Meson's default makes mmap another name for mmap64, and we define both.
   cpp_args: shim_arguments + ['-U_FILE_OFFSET_BITS'],

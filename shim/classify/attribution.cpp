@@ -17,6 +17,7 @@ using RuleWords = std::array<std::uint32_t, 2>;
 constexpr os::Address kEndOfStack = 1;
 
 constinit int depth = 1;
+constinit bool walks_always = false;
 constinit track::KeyTable<std::uint32_t, 4 * track::kMaxSites> path_numbers;
 constinit std::uint32_t path_count = 0;
 
@@ -54,7 +55,7 @@ class FirstWalk {
 
       Step* step = steps.find_or_add({cursor_.pc, path});
       if (step == nullptr) return 0;
-      if (!wants_more && !in_jvm) return step->account = open_account();
+      if (!wants_more && !in_jvm && !(first && walks_always)) return step->account = open_account();
 
       const os::UnwindRule rule = wants_more ? rule_of(*frame) : os::UnwindRule{};
       if ((path = extend(path, *frame)) == 0) return 0;
@@ -143,6 +144,12 @@ track::AccountId account_by_walking(const os::Caller& caller, track::AccountId r
 void set_depth(int new_depth) {
   const os::Guard guard(classifier_lock);
   if (std::exchange(depth, new_depth) != new_depth) forget_steps([](os::Address) { return true; });
+}
+
+void always_walk() {
+  const os::Guard guard(classifier_lock);
+  walks_always = true;
+  forget_steps([](os::Address) { return true; });
 }
 
 int site_depth() {

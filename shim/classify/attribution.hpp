@@ -43,6 +43,9 @@ track::Owner owner_of_mapping(const os::Caller& caller, bool is_file);
 void set_depth(int depth);
 int site_depth();
 
+// Makes direct_account give 0 from now on, so that every block passes through account_by_walking.
+void always_walk();
+
 // Call it after dlclose: another library may be loaded at the same addresses.
 void forget_unloaded_modules();
 

@@ -10,6 +10,7 @@
 #include "shim/classify/attribution.hpp"
 #include "shim/classify/user_rules.hpp"
 #include "shim/dump/log.hpp"
+#include "shim/hotspot/java/callers.hpp"
 #include "shim/hotspot/jit/compilations.hpp"
 #include "shim/hotspot/jit/watch.hpp"
 #include "shim/hotspot/libjvm.hpp"
@@ -81,6 +82,7 @@ void load_config() {
   classify::set_depth(config->settings.depth);
   if (config->settings.jit == JitMode::print) hotspot::jit::keep_for_printing();
   if (config->settings.jit != JitMode::off) hotspot::jit::enable(config->settings.jit_pattern);
+  if (config->settings.java_stacks) hotspot::java::start_naming_callers();
   the_config = config;
 }
 

@@ -11,6 +11,7 @@
 #include "shim/dump/sites.hpp"
 #include "shim/dump/stacks.hpp"
 #include "shim/dump/thread_pools.hpp"
+#include "shim/hotspot/java/callers.hpp"
 #include "shim/hotspot/jit/watch.hpp"
 #include "shim/hotspot/jvm_figures.hpp"
 #include "shim/hotspot/perf_counters.hpp"
@@ -138,6 +139,7 @@ Snapshot build_snapshot(std::string_view trigger) {
   snapshot.thread_pools = list_thread_pools(readings);
   hotspot::jit::add_figures(snapshot);
   hotspot::shenandoah::add_regions(snapshot, config().settings.regions_period.has_value());
+  hotspot::java::add_callers(snapshot, readings);
   add_cgroup(snapshot);
   add_timeline(snapshot);
   return snapshot;

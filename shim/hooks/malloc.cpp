@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "shim/hooks/allocator.hpp"
+#include "shim/hotspot/java/callers.hpp"
 #include "shim/hotspot/tags.hpp"
 #include "shim/os/private_heap.hpp"
 #include "shim/track/mappings.hpp"
@@ -73,7 +74,10 @@ void find_real_allocator() {
 }
 
 void* record_by_walking(void* block, std::size_t bytes, const os::Caller& caller, track::AccountId resized) {
-  const track::AccountId account = classify::account_by_walking(caller, resized);
+  track::AccountId account = classify::account_by_walking(caller, resized);
+  if (hotspot::java::names_callers) [[unlikely]] {
+    account = hotspot::java::with_java_stack(account, bytes);
+  }
   const std::size_t overhead_bytes = track::ledger.accounts[account].key.overhead_bytes;
   track::add_block(block, {account, bytes - std::min(bytes, overhead_bytes)});
   return block;

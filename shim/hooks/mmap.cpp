@@ -5,6 +5,7 @@
 #include <cstdarg>
 
 #include "shim/hooks/allocator.hpp"
+#include "shim/hotspot/java/callers.hpp"
 #include "shim/hotspot/reservations.hpp"
 #include "shim/hotspot/shenandoah/regions.hpp"
 #include "shim/track/mappings.hpp"
@@ -56,6 +57,9 @@ void* map(void* address, std::size_t bytes, int protection, int flags, int descr
   void* start = next_mmap(address, bytes, protection, flags, descriptor, offset);
   const auto mapper = start == MAP_FAILED ? std::nullopt : mapper_at(caller.cursor.pc);
   if (!mapper) return start;
+  const bool wants_java_stack = hotspot::java::names_callers && mapper != track::Mapper::allocator;
+  const hotspot::java::StackId java_stack =
+      wants_java_stack ? hotspot::java::stack_of_mapping(caller.cursor.pc) : 0;
   const os::OwnScope scope;
   const bool accessible = protection != PROT_NONE;
   if ((flags & MAP_ANONYMOUS) != 0) descriptor = -1;
@@ -64,7 +68,8 @@ void* map(void* address, std::size_t bytes, int protection, int flags, int descr
   } else if ((flags & MAP_FIXED) != 0) {
     record_fixed_mapping(os::address_of(start), end_of(start, bytes), accessible, descriptor, caller);
   } else {
-    const track::Owner owner = classify::owner_of_mapping(caller, descriptor >= 0);
+    track::Owner owner = classify::owner_of_mapping(caller, descriptor >= 0);
+    owner.java_stack = java_stack;
     track::Mappings().map(os::address_of(start), end_of(start, bytes), owner, accessible);
   }
   return start;

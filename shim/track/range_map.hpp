@@ -30,6 +30,8 @@ struct Owner {
   // Tells one reservation from its neighbour.
   std::uint32_t reservation = 0;
   CommitRule rule = CommitRule::accessible;
+  // 0: none.
+  std::uint32_t java_stack = 0;
   bool operator==(const Owner&) const = default;
 };
 
