@@ -61,7 +61,9 @@ TEST_CASE("Java callers have the JVM's own method, file and line") {
 
     const Outcome outcome = host.finish();
     CHECK(outcome.status == 0);
-    CHECK_THAT(outcome.out + outcome.err, !contains("WARNING"));
+    // JDK 8's launcher earns a warning of its own, before main.
+    const std::size_t from = jdk.version == 8 ? outcome.out.find("from CallStaticObjectMethod\n") + 1 : 0;
+    CHECK_THAT(outcome.out.substr(from) + outcome.err, !contains("WARNING"));
   }
 }
 

@@ -6,6 +6,7 @@
 #include "shim/classify/frames.hpp"
 #include "shim/hotspot/java/agent.hpp"
 #include "shim/hotspot/libjvm.hpp"
+#include "shim/hotspot/tags.hpp"
 #include "shim/os/system.hpp"
 #include "shim/track/mappings.hpp"
 #include "shim/track/threads.hpp"
@@ -38,8 +39,9 @@ bool may_call_jni(std::string_view function) {
          function == "Java_java_util_zip_Inflater_init" || function == "Java_java_util_zip_Deflater_init";
 }
 
-Interest interest_in(track::FrameRecord& frame) {
-  if (frame.module == nullptr) return Interest::stack;
+Interest interest_in(track::FrameRecord& frame, track::TagCode tag) {
+  // JDK 25's Unsafe leaves no frame, and only its tag tells.
+  if (frame.module == nullptr || tag_name(tag) == "Other") return Interest::stack;
   const os::Guard guard(classify::classifier_lock);
   const std::string_view function = classify::function_of(frame);
   const std::string_view library = frame.module->file_name;
@@ -51,10 +53,11 @@ Interest interest_in(track::FrameRecord& frame) {
              : Interest::stack;
 }
 
-bool wants_stack(track::SiteId site) {
+bool wants_stack(const track::AccountKey& key) {
+  const track::SiteId site = key.site;
   const std::span<track::FrameRecord* const> frames = track::ledger.sites[site].frames;
   if (frames.empty()) return false;
-  if (interests[site] == Interest::unknown) interests[site] = interest_in(*frames.front());
+  if (interests[site] == Interest::unknown) interests[site] = interest_in(*frames.front(), key.hotspot_tag);
   if (interests[site] != Interest::stack_and_connection) return interests[site] == Interest::stack;
   connect_to_jvm();
   return frames.front()->module->file_name != "libjava.so";
@@ -139,7 +142,7 @@ void start_naming_callers() {
 }
 
 track::AccountId with_java_stack(track::AccountId account, std::size_t bytes) {
-  if (!wants_stack(track::ledger.accounts[account].key.site)) return account;
+  if (!wants_stack(track::ledger.accounts[account].key)) return account;
   void* thread = java_thread();
   const StackId stack = thread != nullptr && take_turn(bytes) ? current_stack(thread) : 0;
   return stack == 0 ? account : account_with(account, stack);
