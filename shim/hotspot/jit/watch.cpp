@@ -85,6 +85,7 @@ os::Address find_pools_lock(const LibJvm& jvm) {
 }
 
 const char* watch_chunk_pools(const LibJvm& jvm) {
+  if (track::has_lost(track::Loss::allocator_bypassed)) return "malloc does not reach libmemstat.so";
   if (!can_find_compiler_thread(jvm)) return "this JVM's compiler threads cannot be told from others";
   const os::Address lock = find_pools_lock(jvm);
   if (lock == 0 || !traffic.open()) return "this JVM's chunk pools could not be read";
