@@ -7,17 +7,17 @@
 #include "shim/hotspot/watched_locks.hpp"
 
 // glibc's older name for the same function.
-extern "C" int glibc_mutex_unlock(pthread_mutex_t* mutex);
+extern "C" int glibc_mutex_unlock(pthread_mutex_t* mutex) noexcept;
 __asm__(".symver glibc_mutex_unlock, __pthread_mutex_unlock@GLIBC_2.2.5");
 
 namespace memstat::hooks {
 namespace {
 
-using Unlock = int(pthread_mutex_t*);
+using Unlock = int(pthread_mutex_t*) noexcept;
 
 MEMSTAT_NEXT(pthread_mutex_unlock, Unlock);
 
-[[gnu::noinline]] int unlock_watched(pthread_mutex_t* mutex, Unlock* unlock) {
+[[gnu::noinline]] int unlock_watched(pthread_mutex_t* mutex, Unlock* unlock) noexcept {
   if (!hotspot::watched_locks.vm_operations.holds(mutex)) return hotspot::jit::unlock_watched(mutex, unlock);
   const int result = unlock(mutex);
   hotspot::shenandoah::poll_regions();

@@ -19,7 +19,9 @@ namespace {
 
 Command javac_run(const Jdk& jdk, const Arguments& flags, Variables environment = {}) {
   environment["MEMSTAT_PRINT"] = "0";
-  return {.arguments = jdk.java(flags, {"Javac", source_dir() / "tests/jvm/programs", "1"}),
+  const fs::path programs = source_dir() / "tests/jvm/programs";
+  return {.arguments = jdk.java(flags, {"Javac", "-d", ".", programs / "Workload.java",
+                                        programs / "Churn.java", programs / "Steps.java"}),
           .environment = environment};
 }
 
@@ -250,7 +252,8 @@ TEST_CASE("a method that makes C2 spike is named during it and after", "[full]")
     write_file(folder / "Spike.java", spike_source());
     const std::string classes = folder.path().string() + ":" + (build_dir() / "tests/jvm").string();
     REQUIRE(run({.arguments = {jdk.tool("javac"), "-cp", classes, folder / "Spike.java"}}).status == 0);
-    Host host({.arguments = {jdk.tool("java"), "-cp", classes, "-XX:NativeMemoryTracking=summary", "Spike"},
+    Host host({.arguments = {jdk.tool("java"), "-cp", classes, "-Xbatch", "-XX:NativeMemoryTracking=summary",
+                             "Spike"},
                .environment = {{"MEMSTAT_PRINT", "0"}}});
     host.await_line("ready");
     host.send();
@@ -276,9 +279,10 @@ TEST_CASE("a method that makes C2 spike is named during it and after", "[full]")
     const std::string nmt =
         run({.arguments = {jdk.tool("jcmd"), std::to_string(host.pid()), "VM.native_memory"}}).out;
     const std::string arena_line = between(nmt.substr(nmt.find("Compiler (reserved")), "(arena=", '\n');
-    CAPTURE(arena_line);
+    CAPTURE(arena_line, top.peak_arena_bytes, top.duration_ns);
     const Bytes nmt_peak_bytes = std::stoll(between(arena_line, "peak=", 'K')) * kKB;
     const Bytes peak_bytes = category(snapshot, "Compiler").arena.peak_bytes.value_or(0);
+    CAPTURE(peak_bytes);
     CHECK(std::abs(peak_bytes - nmt_peak_bytes) < nmt_peak_bytes / 50);
   }
 }
