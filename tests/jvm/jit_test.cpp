@@ -123,7 +123,7 @@ std::vector<Compilation> read_mem_stat(const std::string& table) {
 // Many loops in one method, each of which C2 unrolls and splits.
 std::string spike_source() {
   std::string loops;
-  for (int loop = 0; loop < 40; ++loop) {
+  for (int loop = 0; loop < 100; ++loop) {
     loops += fmt::format("for (int i = 1; i < n; i++) {{ a[i] += a[i - 1] * {}; sum ^= a[i]; }}\n", loop + 3);
   }
   return "public class Spike {\n static int spike(int[] a, int n) {\n int sum = 0;\n" + loops + R"(
