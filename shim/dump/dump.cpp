@@ -1,6 +1,7 @@
 #include "shim/dump/dump.hpp"
 
 #include <atomic>
+#include <utility>
 
 #include "report/json_writer.hpp"
 #include "report/output_path.hpp"
@@ -29,6 +30,14 @@ constinit std::atomic<bool> requested{false};
 constinit bool finished = false;
 constinit Count dumps_taken = 0;
 
+// A dump gives this up for its own use, and takes it back afterwards.
+constexpr std::size_t kSpareBytes = 4 << 20;
+constinit void* spare_pages = nullptr;
+
+void give_up_spare_pages() {
+  if (spare_pages != nullptr) os::unmap_pages(std::exchange(spare_pages, nullptr), kSpareBytes);
+}
+
 void run_locked(const std::function<void()>& work) {
   if (finished) return;
   stack.run([&] {
@@ -41,6 +50,7 @@ void run_locked(const std::function<void()>& work) {
     }
   });
   os::private_heap::trim();
+  reserve_room_for_dumps();
 }
 
 void write_files(const Snapshot& snapshot, const std::string& prefix) {
@@ -66,6 +76,11 @@ void print_summary(const Snapshot& snapshot) {
 
 }  // namespace
 
+void reserve_room_for_dumps() {
+  stack.reserve();
+  if (spare_pages == nullptr) spare_pages = os::map_pages(kSpareBytes);
+}
+
 void run_exclusively(const std::function<void()>& work) {
   const os::Guard guard(lock);
   run_locked(work);
@@ -79,6 +94,7 @@ std::string output_path(std::string pattern, const ProcessInfo& process) {
 }
 
 Written write_dump(std::string_view trigger, bool may_print) {
+  give_up_spare_pages();
   Written written{build_snapshot(trigger)};
   ProcessInfo& process = *written.snapshot.process;
   process.dump_number = ++dumps_taken;

@@ -11,6 +11,9 @@
 
 namespace memstat::dump {
 
+// Sets address space aside, so that a host which has used up its own can still have a dump.
+void reserve_room_for_dumps();
+
 // Runs `work` while no other dump runs, on a stack of our own. An exception from it is logged.
 // Once the process has begun to exit, it does nothing.
 void run_exclusively(const std::function<void()>& work);

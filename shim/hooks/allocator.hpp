@@ -22,6 +22,7 @@ struct RealAllocator {
 [[gnu::visibility("hidden")]] extern RealAllocator real_allocator;
 
 void find_real_allocator();
+// Starts tracking too. Only the first call does anything.
 void choose_how_to_serve_new();
 
 // For a caller that is a wrapper, is in libjvm, or has not been seen yet.

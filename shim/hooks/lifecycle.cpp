@@ -47,6 +47,7 @@ bool does_malloc_reach_us() {
 
 void configure() {
   dump::load_config();
+  dump::reserve_room_for_dumps();
   if (!does_malloc_reach_us()) {
     track::note_loss(track::Loss::allocator_bypassed);
     if (dump::config().is_root) {
@@ -60,7 +61,7 @@ void configure() {
 }
 
 [[gnu::constructor]] void on_load() {
-  ensure_tracking();
+  choose_how_to_serve_new();
   const os::OwnScope scope;
   pthread_atfork(nullptr, nullptr, restart_after_fork);
   try {
@@ -102,13 +103,13 @@ void start_tracking() {
   os::prepare_locks_for_fork();
   track::open_ledger();
   track::block_map.account_for_own_memory();
+  // Our caller can be the mmap of an allocator that is still setting itself up, and that dlsym would allocate
+  // from if it failed. So C++ operators, which a C program lacks, are looked up later.
   for (NextSymbol& symbol : all_next_symbols()) {
-    symbol.address = dlsym(RTLD_NEXT, symbol.name);
+    if (!symbol.is_operator()) symbol.address = dlsym(RTLD_NEXT, symbol.name);
   }
   tracking_started = true;
   find_real_allocator();
-  choose_how_to_serve_new();
-  dlerror();
   watch_first_thread();
 }
 

@@ -2,7 +2,6 @@
 //
 // An exception from the host's runtime passes through these frames, so none of them may have a destructor to
 // run: our private copy of the unwinder cannot work with the host's.
-#include <algorithm>
 #include <new>
 #include <span>
 #include <type_traits>
@@ -39,13 +38,31 @@ MEMSTAT_NEXT(_ZdaPvmSt11align_val_t, void(void*, size_t, align_val_t));
 MEMSTAT_NEXT(_ZdlPvSt11align_val_tRKSt9nothrow_t, void(void*, align_val_t, Nothrow));
 MEMSTAT_NEXT(_ZdaPvSt11align_val_tRKSt9nothrow_t, void(void*, align_val_t, Nothrow));
 
-// Set where the host has an operator new or a malloc of its own. The other forms must then reach it as they
-// would without us, and whatever they take from malloc is counted there.
-constinit bool only_forward = false;
+// Where the host has an operator new or a malloc of its own, the other forms must reach it as they would
+// without us, and whatever they take from malloc is counted there.
+enum class Service : char { direct, forward, undecided };
+constinit Service service = Service::undecided;
+
+[[gnu::always_inline]] inline bool forwards(const NextSymbol& next) {
+  if (service == Service::direct) [[likely]] {
+    return false;
+  }
+  if (os::inside_memstat) return false;
+  choose_how_to_serve_new();
+  return service == Service::forward && next.address != nullptr;
+}
 
 bool is_ours(const void* address) {
   const auto module = os::locate_module(os::address_of(address));
-  return module && module->contains(os::address_of(&only_forward));
+  return module && module->contains(os::address_of(&service));
+}
+
+// A program that is not position-independent has one for each function whose address it takes.
+bool is_stub(const void* address) {
+  Dl_info info{};
+  void* symbol = nullptr;
+  return dladdr1(address, &info, &symbol, RTLD_DL_SYMENT) != 0 && symbol != nullptr &&
+         static_cast<const Elf64_Sym*>(symbol)->st_shndx == SHN_UNDEF;
 }
 
 bool is_malloc_in_disguise(const void* address) {
@@ -84,7 +101,7 @@ template <typename... Extra>
   void* block = nullptr;
   if (os::inside_memstat) [[unlikely]] {
     block = allocate_own(bytes, alignment);
-  } else if (ensure_tracking(); only_forward && next.get() != nullptr) [[unlikely]] {
+  } else if (forwards(next.symbol)) [[unlikely]] {
     return next.get()(bytes, extra...);
   } else if (alignment == 0) {
     block = record(real_allocator.malloc(bytes), bytes, caller);
@@ -97,7 +114,7 @@ template <typename... Extra>
 template <typename... Extra>
 [[gnu::always_inline]] inline void destroy(const Next<void(void*, Extra...)>& next, void* block,
                                            std::type_identity_t<Extra>... extra) {
-  if (only_forward && !os::inside_memstat && next.get() != nullptr) [[unlikely]] {
+  if (forwards(next.symbol)) [[unlikely]] {
     return next.get()(block, extra...);
   }
   release(block);
@@ -110,11 +127,22 @@ size_t bytes_of(align_val_t alignment) {
 }  // namespace
 
 void choose_how_to_serve_new() {
-  only_forward = std::ranges::any_of(all_next_symbols(), [](const NextSymbol& symbol) {
-    const std::string_view name = symbol.name;
-    if (name.starts_with("_Z") && !is_malloc_in_disguise(symbol.address)) return true;
-    return (name.starts_with("_Z") || name == "malloc") && !is_ours(first_definition(symbol.name));
-  });
+  if (service != Service::undecided) return;
+  ensure_tracking();
+  const os::OwnScope scope;
+  bool has_own = false;
+  for (NextSymbol& symbol : all_next_symbols()) {
+    if (symbol.is_operator()) {
+      symbol.address = dlsym(RTLD_NEXT, symbol.name);
+      has_own |= !is_malloc_in_disguise(symbol.address);
+    } else if (symbol.name != std::string_view("malloc")) {
+      continue;
+    }
+    const void* first = first_definition(symbol.name);
+    has_own = has_own || !(is_ours(first) || is_stub(first));
+  }
+  dlerror();
+  service = has_own ? Service::forward : Service::direct;
 }
 
 }  // namespace memstat::hooks

@@ -22,15 +22,17 @@ inline void ensure_tracking() {
   }
 }
 
-// One function. All are looked up together by start_tracking, since dlsym takes the loader's lock.
+// One function. All are looked up before the host has threads, since dlsym takes the loader's lock.
 struct NextSymbol {
   const char* name;
   void* address;
+
+  bool is_operator() const { return name[0] == '_' && name[1] == 'Z'; }
 };
 
 std::span<NextSymbol> all_next_symbols();
 
-// The definition that the host's calls reach. Only while tracking starts, or in our constructor.
+// The definition that the host's calls reach. Only before the host has threads.
 void* first_definition(const char* name);
 
 template <typename Function>

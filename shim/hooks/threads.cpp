@@ -14,7 +14,7 @@
 
 #include "shim/dump/config.hpp"
 #include "shim/dump/reporter.hpp"
-#include "shim/hooks/next.hpp"
+#include "shim/hooks/allocator.hpp"
 #include "shim/hotspot/jit/watch.hpp"
 #include "shim/os/private_heap.hpp"
 #include "shim/track/losses.hpp"
@@ -74,7 +74,7 @@ Result run_thread(void* block) {
 template <typename Result, typename Create>
 int create_watched(Result (*routine)(void*), void* argument, Create create) {
   if (os::inside_memstat) return create(routine, argument);
-  ensure_tracking();
+  choose_how_to_serve_new();
   hotspot::jit::before_thread_creation(reinterpret_cast<os::Address>(routine));
   void* block = has_exit_key ? os::private_heap::allocate(sizeof(Start)) : nullptr;
   if (block == nullptr) {

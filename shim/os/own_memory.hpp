@@ -52,9 +52,10 @@ class SideStack {
     return true;
   }
 
- private:
+  // The first run does this too.
   bool reserve();
 
+ private:
   std::size_t bytes_;
   char* base_ = nullptr;
 };
