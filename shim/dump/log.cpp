@@ -1,10 +1,8 @@
 #include "shim/dump/log.hpp"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <spdlog/logger.h>
 #include <spdlog/sinks/sink.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <climits>
@@ -31,15 +29,7 @@ class StandardErrorSink final : public spdlog::sinks::sink {
 };
 
 constinit spdlog::logger* logger = nullptr;
-constinit struct stat first_standard_error {};
-
-// A host that closes descriptor 2 can get the number back for a data file or a connection.
-bool is_still_a_log() {
-  struct stat now {};
-  if (os::system_call(SYS_fstat, STDERR_FILENO, &now) != 0) return false;
-  if (now.st_dev == first_standard_error.st_dev && now.st_ino == first_standard_error.st_ino) return true;
-  return S_ISCHR(now.st_mode) || (os::system_call(SYS_fcntl, STDERR_FILENO, F_GETFL) & O_APPEND) != 0;
-}
+constinit std::optional<os::FileIdentity> first_standard_error;
 
 spdlog::level::level_enum to_spdlog(LogLevel level) {
   static_assert(static_cast<int>(LogLevel::off) == spdlog::level::off);
@@ -49,7 +39,7 @@ spdlog::level::level_enum to_spdlog(LogLevel level) {
 }  // namespace
 
 void open_log(LogLevel level) {
-  os::system_call(SYS_fstat, STDERR_FILENO, &first_standard_error);
+  first_standard_error = os::identify(STDERR_FILENO);
   logger = new spdlog::logger("memstat", std::make_shared<StandardErrorSink>());
   logger->set_level(to_spdlog(level));
   logger->set_error_handler([](const std::string&) {});
@@ -60,7 +50,8 @@ void log(LogLevel level, std::string_view message) {
 }
 
 bool print(std::string_view text) {
-  if (!is_still_a_log()) return false;
+  // A host that closes descriptor 2 can get the number back for a data file or a connection.
+  if (os::identify(STDERR_FILENO) != first_standard_error) return false;
   // A piece of this size does not block once a pipe has room.
   for (; !text.empty(); text.remove_prefix(std::min<std::size_t>(text.size(), PIPE_BUF))) {
     pollfd wanted{STDERR_FILENO, POLLOUT, 0};

@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <cerrno>
 #include <stdexcept>
 #include <utility>
 
-#include "shim/os/files.hpp"
 #include "shim/os/system.hpp"
 
 namespace memstat::dump {
@@ -17,15 +17,13 @@ constexpr std::size_t kBufferBytes = 32 << 10;
 }  // namespace
 
 StagedFile::StagedFile(std::string path)
-    : path_(std::move(path)), staging_path_(fmt::format("{}.{:x}.tmp", path_, os::clock_ns(CLOCK_REALTIME))) {
-  const long result = os::system_call(SYS_openat, AT_FDCWD, staging_path_.c_str(),
-                                      O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  check(result);
-  descriptor_ = static_cast<int>(result);
+    : path_(std::move(path)),
+      staging_path_(fmt::format("{}.{:x}.tmp", path_, os::clock_ns(CLOCK_REALTIME))),
+      file_(staging_path_, O_WRONLY | O_CREAT | O_EXCL) {
+  if (!file_) check(-errno);
 }
 
 StagedFile::~StagedFile() {
-  if (descriptor_ >= 0) os::system_call(SYS_close, descriptor_);
   if (!published_) os::system_call(SYS_unlinkat, AT_FDCWD, staging_path_.c_str(), 0);
 }
 
@@ -41,14 +39,14 @@ void StagedFile::write(std::string_view text) {
 }
 
 void StagedFile::flush() {
-  check(-os::write_all(descriptor_, buffer_));
+  check(-os::write_all(file_.number(), buffer_));
   buffer_.clear();
 }
 
 void StagedFile::finish() {
-  if (descriptor_ < 0) return;
+  if (!file_) return;
   flush();
-  check(os::system_call(SYS_close, std::exchange(descriptor_, -1)));
+  check(file_.close());
 }
 
 void StagedFile::publish() {

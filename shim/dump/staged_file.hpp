@@ -3,6 +3,8 @@
 #include <string>
 #include <string_view>
 
+#include "shim/os/files.hpp"
+
 namespace memstat::dump {
 
 // A file that appears under its name whole, or not at all. Each step throws std::runtime_error, with the path
@@ -27,7 +29,7 @@ class StagedFile {
   std::string path_;
   std::string staging_path_;
   std::string buffer_;
-  int descriptor_ = -1;
+  os::Descriptor file_;
   bool published_ = false;
 };
 

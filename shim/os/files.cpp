@@ -1,6 +1,6 @@
 #include "shim/os/files.hpp"
 
-#include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 
 #include <array>
@@ -13,13 +13,28 @@
 
 namespace memstat::os {
 
-Descriptor::Descriptor(const std::string& path)
-    : number_(system_call(SYS_openat, AT_FDCWD, path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
-  if (number_ < 0) errno = static_cast<int>(-number_);
+std::optional<FileIdentity> identify(int descriptor) {
+  struct stat status {};
+  if (system_call(SYS_fstat, descriptor, &status) != 0) return std::nullopt;
+  return FileIdentity{status.st_dev, status.st_ino};
 }
 
-Descriptor::~Descriptor() {
-  if (number_ >= 0) system_call(SYS_close, number_);
+Descriptor::Descriptor(const std::string& path, int flags)
+    : number_(static_cast<int>(
+          system_call(SYS_openat, AT_FDCWD, path.c_str(), flags | O_CLOEXEC | O_NONBLOCK, 0666))),
+      identity_(identify(number_)) {
+  if (number_ < 0) errno = -number_;
+}
+
+int Descriptor::number() const {
+  return identity_ && identify(number_) == identity_ ? number_ : -1;
+}
+
+long Descriptor::close() {
+  if (number_ < 0) return 0;
+  const long result = system_call(SYS_close, number());
+  number_ = -1;
+  return result;
 }
 
 std::optional<std::string> read_file(const std::string& path, std::size_t limit_bytes) {

@@ -1,30 +1,42 @@
 // Files, and other threads' memory, while a dump is built. These allocate, so they are not for hooks.
 #pragma once
 
+#include <fcntl.h>
+
 #include <cstddef>
 #include <functional>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "shim/os/cpu.hpp"
 
 namespace memstat::os {
 
-// A file that is open for reading. False, with errno set, where it could not be opened.
+// A device and an inode.
+using FileIdentity = std::pair<dev_t, ino_t>;
+// Empty where the descriptor is not open.
+std::optional<FileIdentity> identify(int descriptor);
+
+// An open file. False, with errno set, where it could not be opened.
 class Descriptor {
  public:
-  explicit Descriptor(const std::string& path);
-  ~Descriptor();
+  explicit Descriptor(const std::string& path, int flags = O_RDONLY);
+  ~Descriptor() { close(); }
   Descriptor(const Descriptor&) = delete;
   Descriptor& operator=(const Descriptor&) = delete;
 
   explicit operator bool() const { return number_ >= 0; }
-  long number() const { return number_; }
+  // -1 once the host has closed it: the number may since have gone to a file of the host's.
+  int number() const;
+  // Gives 0, or -errno.
+  long close();
 
  private:
-  long number_;
+  int number_;
+  std::optional<FileIdentity> identity_;
 };
 
 // Empty, with errno set, where the file cannot be read or is larger than the limit.
