@@ -56,7 +56,8 @@ track::Owner owner_of_mapping(const os::Caller& caller, bool is_file) {
   track::Owner owner;
   run_classifier([&] { owner = find_owner(caller.cursor, is_file); });
   if (owner.site != 0) return owner;
-  track::note_loss(track::Loss::out_of_memory);
+  const bool is_full = track::ledger.site_count == track::kMaxSites;
+  track::note_loss(is_full ? track::Loss::too_many_sites : track::Loss::out_of_memory);
   return {.site = track::kOverflowMappingSite};
 }
 

@@ -123,7 +123,8 @@ void exchange_host_action(const struct sigaction* action, struct sigaction* old_
   const std::optional wanted = action == nullptr ? std::nullopt : std::optional(*action);
   const os::Guard guard(lock);
   if (old_action != nullptr) *old_action = host_action;
-  if (wanted) adopt(*wanted);
+  // A host can find our own handler by a call that we do not hook, and put it back.
+  if (wanted) adopt(wanted->sa_sigaction == handle ? host_action : *wanted);
 }
 
 void note_host_signal(pthread_t thread, int signal) {

@@ -107,6 +107,19 @@ UnwindRule rule_that_gives(const Cursor& caller) {
   return rule;
 }
 
+UnwindRule step_once(Address return_address, const void* eh_frame_header) {
+  // libunwind takes the first address of a walk for the instruction itself, not for the one after a call.
+  Question question{return_address - 1, eh_frame_header};
+  unw_cursor_t cursor;
+  Cursor caller{};
+  if (library.init_remote(&cursor, library.space, &question) != 0 || eh_frame_header == nullptr) return {};
+  const bool stepped = library.step(&cursor) > 0 && question.has_entry &&
+                       library.get_reg(&cursor, UNW_REG_SP, &caller.sp) == 0 &&
+                       library.get_reg(&cursor, UNW_REG_IP, &caller.pc) == 0 &&
+                       library.get_reg(&cursor, kDwarfFramePointer, &caller.bp) == 0;
+  return stepped ? rule_that_gives(caller) : UnwindRule{};
+}
+
 // libunwind 1.6 opens a pipe when it starts. Our accessors never use it, and the host must not find it.
 template <typename Function>
 void without_leaving_a_pipe(Function function) {
@@ -151,17 +164,12 @@ bool load_libunwind() {
 }
 
 UnwindRule ask_libunwind(Address return_address, const void* eh_frame_header) {
-  if (library.space == nullptr) return {};
-  // libunwind takes the first address of a walk for the instruction itself, not for the one after a call.
-  Question question{return_address - 1, eh_frame_header};
-  unw_cursor_t cursor;
-  Cursor caller{};
-  if (library.init_remote(&cursor, library.space, &question) != 0 || eh_frame_header == nullptr) return {};
-  const bool stepped = library.step(&cursor) > 0 && question.has_entry &&
-                       library.get_reg(&cursor, UNW_REG_SP, &caller.sp) == 0 &&
-                       library.get_reg(&cursor, UNW_REG_IP, &caller.pc) == 0 &&
-                       library.get_reg(&cursor, kDwarfFramePointer, &caller.bp) == 0;
-  return stepped ? rule_that_gives(caller) : UnwindRule{};
+  // It stays set in a child that was forked during a step, where libunwind's own locks may be held for ever.
+  static constinit std::atomic<bool> is_stepping{false};
+  if (library.space == nullptr || is_stepping.exchange(true)) return {};
+  const UnwindRule rule = step_once(return_address, eh_frame_header);
+  is_stepping = false;
+  return rule;
 }
 
 }  // namespace memstat::os

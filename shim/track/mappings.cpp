@@ -60,6 +60,7 @@ void Mappings::protect(os::Address start, os::Address end, bool accessible) {
 
 void Mappings::remap(os::Address old_start, os::Address old_end, os::Address new_start, os::Address new_end,
                      bool keep_old) {
+  if (new_start == old_start && new_end <= old_end) return ranges_->erase(new_end, old_end);
   // The kernel moves one mapping at a time, so the first page speaks for all.
   const std::optional<Range> old = ranges_->next(old_start);
   if (!keep_old) ranges_->erase(old_start, old_end);
