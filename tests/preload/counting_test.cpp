@@ -5,15 +5,6 @@
 namespace memstat::test {
 namespace {
 
-// What follows the shim in LD_PRELOAD: nothing for glibc, and each allocator that is installed.
-std::vector<std::string> allocators() {
-  std::vector<std::string> preloads = {""};
-  for (const char* name : {"libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so.2"}) {
-    if (const auto path = system_library(name)) preloads.push_back(*path);
-  }
-  return preloads;
-}
-
 struct Expected {
   const char* function;
   Bytes bytes;

@@ -11,6 +11,31 @@ foreach source : [
 endforeach
 
 shared_module('raw_filler', 'hosts/raw_filler.c', c_args: host_arguments)
+executable('fixed_address', 'hosts/fixed_address.cpp', cpp_args: host_arguments + ['-fno-pie'], link_args: '-no-pie',
+           override_options: test_options)
+
+executable(
+  'scenarios',
+  files(
+    'hosts/scenarios/figures.c',
+    'hosts/scenarios/lifetime.c',
+    'hosts/scenarios/loading.c',
+    'hosts/scenarios/scenario.c',
+    'hosts/scenarios/signals.c',
+  ),
+  c_args: host_arguments,
+  dependencies: threads,
+  export_dynamic: true,
+  # Lazy binding needs more stack than some of these have.
+  link_args: '-Wl,-z,now',
+  build_rpath: '$ORIGIN',
+  override_options: test_options,
+)
+
+foreach source : ['early.c', 'forwarding.c', 'plain.c', 'throwing.cpp']
+  shared_module(source.split('.')[0], 'hosts/plugins' / source, c_args: host_arguments, build_rpath: '$ORIGIN/siblings',
+                override_options: test_options)
+endforeach
 
 executable(
   'preload_tests',
@@ -19,6 +44,12 @@ executable(
     'history_test.cpp',
     'library_test.cpp',
     'resident_test.cpp',
+    'figures_test.cpp',
+    'library_test.cpp',
+    'lifetime_test.cpp',
+    'loading_test.cpp',
+    'programs_test.cpp',
+    'settings_test.cpp',
   ),
   dependencies: test_support,
   override_options: test_options,

@@ -29,6 +29,26 @@ std::optional<std::string> system_library(const std::string& file_name) {
   return std::nullopt;
 }
 
+std::vector<std::string> allocators() {
+  std::vector<std::string> preloads = {""};
+  for (const char* name : {"libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so.2"}) {
+    if (const auto path = system_library(name)) preloads.push_back(*path);
+  }
+  return preloads;
+}
+
+Command after_shell(const std::string& line, Command command) {
+  command.arguments.insert(command.arguments.begin(), {"bash", "-c", line + R"(; exec "$@")", "bash"});
+  return command;
+}
+
+Outcome finish_cleanly(Process& process) {
+  Outcome outcome = process.finish();
+  CAPTURE(outcome.out, outcome.err);
+  CHECK(outcome.status == 0);
+  return outcome;
+}
+
 fs::path Host::dump_path(int number, const std::string& extension) const {
   return directory() / ("memstat." + std::to_string(pid()) + "." + std::to_string(number) + extension);
 }

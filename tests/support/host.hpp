@@ -18,6 +18,15 @@ std::string native_host(const std::string& file_name);
 // CI.
 std::optional<std::string> system_library(const std::string& file_name);
 
+// What can follow the shim in LD_PRELOAD: nothing for glibc, and each other allocator that is installed.
+std::vector<std::string> allocators();
+
+// Has bash run a line, such as "ulimit -v 1000", and then become the command.
+Command after_shell(const std::string& line, Command command);
+
+// Lets the process end, and checks that its status is 0.
+Outcome finish_cleanly(Process& process);
+
 class Host : public Process {
  public:
   explicit Host(Command command) : Process(with_shim(std::move(command))) {}
