@@ -64,6 +64,23 @@ TEST_CASE("json: any bytes in a name give valid JSON and one safe line") {
   CHECK(printable("Größe\xff \u009b \u2028日本") == "Größe\\xff \\u009b \\u2028日本");
 }
 
+// The fixture is a JVM's dump, with its long lists shortened.
+TEST_CASE("json: every key of a stored version 1 dump is still read") {
+  std::string stored = read_file(source_dir() / "tests/fixtures/dump-v1.json");
+  std::string rewritten = json_of(read_json(stored));
+  REQUIRE_THAT(stored, contains("\"peak_arena_bytes\": "));
+  // Keys may have been added, so each stored piece need only come back, in its order.
+  std::ranges::replace_if(
+      stored, [](char byte) { return std::string_view("{}[],").find(byte) != std::string_view::npos; }, '\n');
+  std::istringstream pieces(stored);
+  std::size_t at = 0;
+  for (std::string piece; std::getline(pieces >> std::ws, piece);) {
+    CAPTURE(piece);
+    at = rewritten.find(piece, at);
+    REQUIRE(at != std::string::npos);
+  }
+}
+
 TEST_CASE("json: unknown keys are ignored") {
   Snapshot snapshot =
       read_json(dump_with(R"("later": [{}], "categories": [{"name": "GC", "committed_bytes": 7, "x": 1}])"));
