@@ -13,6 +13,7 @@
 #include "analyzer/commands/budget.hpp"
 #include "analyzer/commands/diff.hpp"
 #include "analyzer/commands/dump.hpp"
+#include "analyzer/commands/explain.hpp"
 #include "analyzer/commands/export.hpp"
 #include "analyzer/commands/run.hpp"
 #include "analyzer/commands/show.hpp"
@@ -199,6 +200,17 @@ void add_top(CLI::App& app, Action& action) {
   add_process(flags, options.pid, options.timeout);
 }
 
+void add_explain(CLI::App& app, Action& action) {
+  auto [flags, options] = add_command(app, action, explain_command, "explain",
+                                      "Say what grew and why, and what to try", R"(Examples:
+  memstat explain memstat.4242.7.json       from the timeline in one dump
+  memstat explain /dumps/app.4242.*.json    from several dumps of one process
+  memstat explain monday.txt friday.txt     from NMT's own reports, oldest first)");
+  flags.add_option("DUMP", options.files, "Dumps of one process, in any order; - is standard input")
+      ->required();
+  flags.add_option("--format", options.format)->check(CLI::IsMember({"text", "json"}));
+}
+
 void add_export(CLI::App& app, Action& action) {
   auto [flags, options] =
       add_command(app, action, export_command, "export", "Write dumps in another tool's format", R"(Examples:
@@ -226,6 +238,7 @@ int run_command_line(int argc, char** argv) {
   add_show(app, action);
   add_diff(app, action);
   add_budget(app, action);
+  add_explain(app, action);
   add_export(app, action);
 
   try {

@@ -9,6 +9,7 @@
 #include "analyzer/error.hpp"
 #include "analyzer/read/load.hpp"
 #include "analyzer/warn.hpp"
+#include "report/units.hpp"
 
 namespace memstat {
 namespace {
@@ -39,6 +40,12 @@ void add_dump(std::vector<DumpSeries>& processes, Snapshot dump) {
   series->insert(place, std::move(dump));
 }
 
+std::string origin_of(const Snapshot& dump) {
+  if (!dump.process) return "a report that names no process";
+  return fmt::format("of pid {} on {}, started at {}", dump.process->pid, dump.process->host,
+                     format_utc(dump.process->start_unix_ns));
+}
+
 std::int64_t modified_unix_ns(const std::string& file) {
   struct stat status {};
   if (stat(file.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) {
@@ -55,6 +62,21 @@ std::vector<DumpSeries> load_series(const std::vector<std::string>& files) {
     add_dump(processes, load_snapshot(file));
   }
   return processes;
+}
+
+DumpSeries load_one_series(const std::vector<std::string>& files) {
+  std::vector<DumpSeries> processes;
+  for (const std::string& file : files) {
+    Report report = load_report(file);
+    if (report.baseline && processes.empty()) add_dump(processes, std::move(*report.baseline));
+    const std::string origin = origin_of(report.snapshot);
+    add_dump(processes, std::move(report.snapshot));
+    if (processes.size() > 1) {
+      throw InputError(fmt::format("{} is {}, but {} is {}; give the dumps of one process", report.name,
+                                   origin, files.front(), origin_of(processes.front().front())));
+    }
+  }
+  return std::move(processes.front());
 }
 
 DumpSeries load_timed_series(const std::vector<std::string>& files) {

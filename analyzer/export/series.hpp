@@ -15,6 +15,9 @@ using DumpSeries = std::vector<Snapshot>;
 // so they make one series, in the order given.
 std::vector<DumpSeries> load_series(const std::vector<std::string>& files);
 
+// Refuses the dumps of a second process. One of the JVM's own diffs, if it comes first, gives two reports.
+DumpSeries load_one_series(const std::vector<std::string>& files);
+
 // Gives the dumps one start to count from. A report that holds no time gets that of its file.
 DumpSeries load_timed_series(const std::vector<std::string>& files);
 

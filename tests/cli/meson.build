@@ -1,6 +1,7 @@
 executable(
   'cli_tests',
   files(
+    'explain_test.cpp',
     'export_test.cpp',
     'live_test.cpp',
     'run_test.cpp',

@@ -1,13 +1,13 @@
 # Every program is Java 8 source, so that one set of classes runs on each JDK.
 java_programs = files(
   'programs/Bench.java',
+  'programs/Callers.java',
+  'programs/Cases.java',
   'programs/Churn.java',
   'programs/Javac.java',
   'programs/Leak.java',
   'programs/Pools.java',
   'programs/Service.java',
-  'programs/Callers.java',
-  'programs/Leak.java',
   'programs/Loader.java',
   'programs/Native.java',
   'programs/Spin.java',
@@ -31,6 +31,7 @@ executable(
   'jvm_tests',
   files(
     'agreement_test.cpp',
+    'explain_test.cpp',
     'jit_test.cpp',
     'gate_test.cpp',
     'java_callers_test.cpp',

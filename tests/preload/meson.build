@@ -10,6 +10,7 @@ foreach source : [
              dependencies: threads, override_options: test_options)
 endforeach
 
+shared_module('block_cache', 'hosts/block_cache.c', c_args: host_arguments)
 shared_module('raw_filler', 'hosts/raw_filler.c', c_args: host_arguments)
 executable('fixed_address', 'hosts/fixed_address.cpp', cpp_args: host_arguments + ['-fno-pie'], link_args: '-no-pie',
            override_options: test_options)

@@ -5,6 +5,7 @@ executable(
     'jit_test.cpp',
     'compare_test.cpp',
     'text_reader_test.cpp',
+    'explain_test.cpp',
     'settings_test.cpp',
     'writers_test.cpp',
   ),

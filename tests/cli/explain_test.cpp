@@ -1,0 +1,81 @@
+// memstat explain: its inputs and its two formats.
+#include <nlohmann/json.hpp>
+
+#include "report/json_writer.hpp"
+#include "report/units.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/process.hpp"
+#include "tests/support/snapshots.hpp"
+
+namespace memstat::test {
+namespace {
+
+// Zlib grows by 100MB a minute, from a method with an awkward name.
+std::string write_dump(const TempDir& folder, int minute, std::int64_t pid = 7) {
+  const Bytes bytes = minute * 100 * kMB;
+  const Snapshot dump{
+      .process =
+          ProcessInfo{.pid = pid, .host = "pod", .program = "java", .time_ns = minute * 60'000'000'000},
+      .categories = {{.name = "Zlib", .committed_bytes = bytes}},
+      .java_callers = {{.category = "Zlib", .frames = {kAwkwardName}, .bytes = bytes, .count = minute}}};
+  std::string text;
+  write_json(dump, [&](std::string_view piece) { text += piece; });
+  const fs::path path = folder / (std::to_string(pid) + "." + std::to_string(minute) + ".json");
+  write_file(path, text);
+  return path;
+}
+
+std::string nmt(const std::string& name) {
+  return source_dir() / "tests/fixtures/nmt" / name;
+}
+
+}  // namespace
+
+TEST_CASE("explain sorts dumps, and counts a repeated one once") {
+  const TempDir folder;
+  const Outcome sorted =
+      run_memstat({"explain", write_dump(folder, 1), write_dump(folder, 2), write_dump(folder, 3)});
+  CHECK(sorted.status == 0);
+  CHECK_THAT(sorted.out, contains("1. Zlib: growth, 200.0MB (1.7MB a second)"));
+  CHECK_THAT(sorted.out, contains("\\x1b[2J") && !contains("\x1b"));
+  CHECK(run_memstat({"explain", write_dump(folder, 3), write_dump(folder, 1), write_dump(folder, 3),
+                     write_dump(folder, 2)})
+            .out == sorted.out);
+}
+
+TEST_CASE("explain gives its findings as JSON") {
+  const TempDir folder;
+  const Outcome outcome =
+      run_memstat({"explain", "--format", "json", write_dump(folder, 1), write_dump(folder, 3)});
+  const nlohmann::json findings = nlohmann::json::parse(outcome.out).at("findings");
+  REQUIRE(findings.size() == 1);
+  CHECK(findings[0].at("kind") == "growth");
+  CHECK(findings[0].at("owner") == "Zlib");
+  CHECK(findings[0].at("bytes") == 200 * kMB);
+  CHECK(findings[0].at("java_method") == kAwkwardName);
+}
+
+TEST_CASE("explain refuses by name what is not of the same process") {
+  const TempDir folder;
+  for (const std::string& other :
+       {write_dump(folder, 2, 8), nmt("jdk21/summary-after.txt"), nmt("absent.txt")}) {
+    const Outcome outcome = run_memstat({"explain", write_dump(folder, 1), other});
+    CHECK(outcome.status == 2);
+    CHECK(outcome.out.empty());
+    CHECK_THAT(outcome.err, contains("memstat: " + other));
+  }
+}
+
+TEST_CASE("explain reads the JVM's own reports and diffs") {
+  for (const std::string jdk : {"jdk08", "jdk11", "jdk17", "jdk21", "jdk25"}) {
+    CAPTURE(jdk);
+    const std::string finding = jdk == "jdk08" ? "1. Internal: growth, 16." : "1. Other: growth, 16.";
+    const std::string after = nmt(jdk + "/summary-after.txt");
+    CHECK_THAT(run_memstat({"explain", nmt(jdk + "/summary-before.txt"), after}).out,
+               contains(finding) && !contains("\n2. "));
+    CHECK_THAT(run_memstat({"explain", nmt(jdk + "/summary-diff.txt")}).out, contains(finding));
+    CHECK_THAT(run_memstat({"explain", after}).out, contains("Found nothing") && contains("two or more"));
+  }
+}
+
+}  // namespace memstat::test
