@@ -104,15 +104,16 @@ std::optional<Rise> rise_since(const Record& record, const Subject& subject, Nan
   const Series whole = record.series(subject);
   Series series = between(whole, from_ns, record.end_ns());
   const Bytes fall_bytes = largest_fall(series).bytes();
-  const bool fluctuates = fall_bytes > (series.back().bytes - series.front().bytes) / 4;
+  const Nanoseconds half_ns = (record.end_ns() - from_ns) / 2;
   const Sample trough = last_trough(whole);
-  if ((fluctuates && trough.time_ns - from_ns > (record.end_ns() - from_ns) / 2) ||
-      (waits_for_gc && record.collections_since(trough.time_ns) == 0)) {
+  const bool fluctuates =
+      fall_bytes > (series.back().bytes - series.front().bytes) / 4 && trough.time_ns - from_ns > half_ns;
+  if (fluctuates || (waits_for_gc && record.collections_since(trough.time_ns) == 0)) {
     series = between(series, from_ns, trough.time_ns);
   }
   const Rise rise = lasting_rise(series);
-  const bool is_noise =
-      !rise.is_steady && rise.bytes() < fall_bytes * 3 / 4 && series.back().time_ns != record.end_ns();
+  const bool is_trend = rise.is_steady && rise.to.time_ns - rise.from.time_ns >= half_ns;
+  const bool is_noise = fluctuates && !is_trend && rise.bytes() < fall_bytes * 3 / 4;
   return !is_noise && is_significant(record, subject, rise) ? std::optional(rise) : std::nullopt;
 }
 
@@ -122,8 +123,10 @@ std::optional<Rise> rise_past_warm_up(const Record& record, const Subject& subje
   const Nanoseconds warm_ns = std::min(record.end_ns() / 3, kLongestWarmUpNs);
   if (!record.is_timed() || record.start_ns() >= warm_ns) return whole;
   if (const std::optional<Rise> late = rise_since(record, subject, warm_ns, waits_for_gc)) {
-    const bool is_all_alike =
-        whole && whole->bytes() / 3 <= late->bytes() && allowance_for(subject).warming_up_bytes == 0;
+    // A leak that was there from the start is given whole.
+    const bool is_all_alike = whole && whole->bytes() / 3 <= late->bytes() &&
+                              (whole->is_steady || warm_ns < kLongestWarmUpNs) &&
+                              allowance_for(subject).warming_up_bytes == 0;
     return is_all_alike ? whole : late;
   }
   // Somebody who gives two dumps asks about the step between them.

@@ -144,7 +144,7 @@ TEST_CASE("stacks that huge pages fill are traced to the kernel's setting") {
   CHECK(verdict({dump}) == "growth Thread 1290");
   const Finding finding = explain({&dump, 1}).front();
   CHECK(finding.thread_pool == "idle");
-  CHECK_THAT(finding.advice.back(), contains("huge pages"));
+  CHECK_THAT(finding.advice.at(1), contains("huge pages"));
 }
 
 TEST_CASE("resident memory that no call accounts for is a finding") {
