@@ -85,7 +85,7 @@ void expect_nothing(std::span<const Snapshot> dumps) {
 
 // Whichever of its dumps are given.
 void expect_healthy(Command command) {
-  command.environment = {{"MEMSTAT_INTERVAL", "500ms"}, {"MEMSTAT_AT_EXIT", "1"}, {"MEMSTAT_PRINT", "0"}};
+  command.environment = {{"MEMSTAT_INTERVAL", "250ms"}, {"MEMSTAT_AT_EXIT", "1"}, {"MEMSTAT_PRINT", "0"}};
   Host host(std::move(command));
   REQUIRE(host.finish().status == 0);
   Dumps dumps;
@@ -246,7 +246,11 @@ TEST_CASE("explain names the method after a SIGKILL") {
 
 TEST_CASE("explain finds nothing in javac") {
   for (const Jdk& jdk : jdks({8})) {
-    expect_healthy({.arguments = jdk.java({}, {"Javac", source_dir() / "tests/jvm/programs", "4"})});
+    Arguments javac = {"Javac", "-d", ".", "-XDignore.symbol.file"};
+    for (const fs::directory_entry& source : fs::directory_iterator(source_dir() / "tests/jvm/programs")) {
+      javac.push_back(source.path());
+    }
+    expect_healthy({.arguments = jdk.java({}, javac)});
   }
 }
 
