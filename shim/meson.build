@@ -1,25 +1,9 @@
-# The layers that tests link directly, with nothing interposed.
-core_sources = files(
-  'dump/thresholds.cpp',
-  'dump/timeline.cpp',
-  'os/address_space.cpp',
-  'os/cgroup.cpp',
-  'hotspot/shenandoah/region_history.cpp',
+# The part that tests/core builds again, under the sanitizers.
+tracking_sources = files(
   'os/cpu.cpp',
-  'os/eh_frame.cpp',
-  'os/elf_file.cpp',
-  'os/environment.cpp',
-  'os/files.cpp',
-  'os/glibc_layout.cpp',
-  'os/libunwind_rules.cpp',
-  'os/loaded_image.cpp',
   'os/lock.cpp',
-  'os/module.cpp',
   'os/own_memory.cpp',
   'os/private_heap.cpp',
-  'os/proc.cpp',
-  'os/symbol_search.cpp',
-  'os/symbol_table.cpp',
   'track/batch.cpp',
   'track/block_map.cpp',
   'track/counters.cpp',
@@ -27,6 +11,26 @@ core_sources = files(
   'track/mappings.cpp',
   'track/range_map.cpp',
   'track/threads.cpp',
+)
+
+# The layers that tests link directly, with nothing interposed.
+core_sources = tracking_sources + files(
+  'dump/thresholds.cpp',
+  'dump/timeline.cpp',
+  'os/address_space.cpp',
+  'os/cgroup.cpp',
+  'hotspot/shenandoah/region_history.cpp',
+  'os/eh_frame.cpp',
+  'os/elf_file.cpp',
+  'os/environment.cpp',
+  'os/files.cpp',
+  'os/glibc_layout.cpp',
+  'os/libunwind_rules.cpp',
+  'os/loaded_image.cpp',
+  'os/module.cpp',
+  'os/proc.cpp',
+  'os/symbol_search.cpp',
+  'os/symbol_table.cpp',
 )
 
 shim_sources = files(

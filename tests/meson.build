@@ -31,6 +31,7 @@ test_support = declare_dependency(
 
 # scripts/test runs each case of every build/tests/*/*_tests.
 subdir('unit')
+subdir('core')
 subdir('cli')
 subdir('preload')
 subdir('jvm')

@@ -1,0 +1,15 @@
+# The tracking core with nothing interposed, once under each sanitizer.
+foreach name, sanitizers : {'address_tests': 'address,undefined', 'thread_core': 'thread'}
+  flags = ['-fsanitize=' + sanitizers, '-fno-sanitize-recover=all']
+  executable(
+    name,
+    files('core_test.cpp'),
+    tracking_sources,
+    cpp_args: flags,
+    link_args: flags,
+    dependencies: test_support,
+    override_options: test_options,
+  )
+endforeach
+
+configure_file(input: 'thread_tests.sh', output: 'thread_tests', copy: true)
