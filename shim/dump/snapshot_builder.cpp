@@ -92,8 +92,7 @@ void add_losses(Snapshot& snapshot) {
   };
   report(track::Loss::allocator_bypassed,
          "another allocator comes before libmemstat.so, in LD_PRELOAD or in the executable, so its blocks "
-         "are not "
-         "counted; put libmemstat.so first");
+         "are not counted, and mappings may be missing too; put libmemstat.so first");
   report(track::Loss::out_of_memory,
          "memstat ran out of memory, so some allocations are missing or under Unknown");
   report(track::Loss::too_many_sites,

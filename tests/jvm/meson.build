@@ -1,5 +1,6 @@
 # Every program is Java 8 source, so that one set of classes runs on each JDK.
 java_programs = files(
+  'programs/Children.java',
   'programs/Bench.java',
   'programs/Callers.java',
   'programs/Cases.java',
@@ -35,6 +36,7 @@ executable(
     'jit_test.cpp',
     'gate_test.cpp',
     'java_callers_test.cpp',
+    'hazards_test.cpp',
     'main_job_test.cpp',
     'resident_test.cpp',
     'regions_test.cpp',
