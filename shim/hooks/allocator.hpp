@@ -45,6 +45,8 @@ void* allocate_aligned(std::size_t alignment, std::size_t bytes, const os::Calle
 void release_unrecorded(void* block);
 
 [[gnu::always_inline]] inline void release(void* block) {
+  // glibc's header, which it would otherwise wait for after we have waited for our cell.
+  __builtin_prefetch(reinterpret_cast<const void*>(os::address_of(block) - sizeof(std::size_t)));
   if (track::remove_block(block).account != 0) [[likely]] {
     real_allocator.free(block);
   } else {

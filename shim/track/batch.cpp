@@ -7,11 +7,11 @@ constinit os::Lock lock;
 constinit std::array<std::atomic<Batch*>, 512> batches{};
 constinit std::atomic<std::size_t> batch_count{0};
 
-void post_account(Batch::Slot& slot) {
+}  // namespace
+
+void Batch::post_account(Slot& slot) {
   slot.delta.post([&](Amount change, Amount high) { charge_account(slot.account, change, high); });
 }
-
-}  // namespace
 
 void Batch::post_category(Delta& delta) {
   const auto category = static_cast<CategoryId>(&delta - categories_.data());
@@ -26,12 +26,6 @@ void Batch::reassign(Slot& slot, AccountId account) {
   post_account(slot);
   slot.account.store(account, std::memory_order_relaxed);
   slot.category = &categories_[category_of(account)];
-}
-
-void Batch::post(Slot& slot) {
-  post_account(slot);
-  post_category(*slot.category);
-  post_total();
 }
 
 void Batch::post_all() {

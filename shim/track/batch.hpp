@@ -27,7 +27,10 @@ class Delta {
   bool add(std::int64_t packed) {
     const std::int64_t value = value_.load(std::memory_order_relaxed) + packed;
     value_.store(value, std::memory_order_relaxed);
-    high_.store(std::max(high_.load(std::memory_order_relaxed), value), std::memory_order_relaxed);
+    if (value <= high_.load(std::memory_order_relaxed)) [[likely]] {
+      return false;
+    }
+    high_.store(value, std::memory_order_relaxed);
     return value > kLimit;
   }
   bool subtract(std::int64_t packed) {
@@ -72,17 +75,28 @@ class Batch {
   [[gnu::always_inline]] void add(AccountId account, std::size_t bytes) {
     Slot& slot = slot_for(account);
     const std::int64_t packed = Delta::pack(bytes);
-    if (any(slot.delta.add(packed), slot.category->add(packed), total_.add(packed))) [[unlikely]] {
-      post(slot);
+    if (slot.delta.add(packed)) [[unlikely]] {
+      post_account(slot);
+    }
+    if (slot.category->add(packed)) [[unlikely]] {
+      post_category(*slot.category);
+    }
+    if (total_.add(packed)) [[unlikely]] {
+      post_total();
     }
   }
 
   [[gnu::always_inline]] void subtract(AccountId account, std::size_t bytes) {
     Slot& slot = slot_for(account);
     const std::int64_t packed = Delta::pack(bytes);
-    if (any(slot.delta.subtract(packed), slot.category->subtract(packed), total_.subtract(packed)))
-        [[unlikely]] {
-      post(slot);
+    if (slot.delta.subtract(packed)) [[unlikely]] {
+      post_account(slot);
+    }
+    if (slot.category->subtract(packed)) [[unlikely]] {
+      post_category(*slot.category);
+    }
+    if (total_.subtract(packed)) [[unlikely]] {
+      post_total();
     }
   }
 
@@ -98,8 +112,6 @@ class Batch {
   void release();
 
  private:
-  static bool any(bool first, bool second, bool third) { return first || second || third; }
-
   [[gnu::always_inline]] Slot& slot_for(AccountId account) {
     Slot& slot = slots_[account % slots_.size()];
     if (slot.account.load(std::memory_order_relaxed) != account) [[unlikely]] {
@@ -109,13 +121,13 @@ class Batch {
   }
 
   void reassign(Slot& slot, AccountId account);
-  void post(Slot& slot);
+  static void post_account(Slot& slot);
   void post_category(Delta& delta);
   void post_total();
 
+  std::array<Slot, 512> slots_{};
   Delta total_;
   std::atomic<bool> in_use_{false};
-  std::array<Slot, 512> slots_{};
   std::array<Delta, NameTable::kCapacity> categories_{};
 };
 

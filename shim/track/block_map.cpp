@@ -72,9 +72,7 @@ void BlockMap::for_each_leaf(const std::function<void(os::Address, Leaf&)>& visi
 }
 
 void BlockMap::for_each(const std::function<void(os::Address, Block)>& visit) {
-  const auto place = [](std::uint64_t cell, std::size_t slice_bytes) {
-    return (cell >> kAccountBits) * 8 % slice_bytes;
-  };
+  const auto place = [](std::uint64_t cell, std::size_t slice_bytes) { return cell * 8 % slice_bytes; };
   for_each_leaf([&](os::Address start, Leaf& leaf) {
     for_each_set_cell(leaf.large, [&](std::size_t index, std::uint64_t cell) {
       visit(start + index * kLargeSliceBytes + place(cell, kLargeSliceBytes), unpack_large(cell));

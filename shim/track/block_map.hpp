@@ -24,8 +24,9 @@ struct Block {
 
 class BlockMap {
  public:
+  static constexpr std::size_t kLargeSliceBytes = 1024;
   // A larger block is recorded with this size.
-  static constexpr std::size_t kMaxBytes = (std::size_t{1} << 39) - 1;
+  static constexpr std::size_t kMaxBytes = (std::size_t{1} << 38) - 1;
   static constexpr int kLeafBits = 26;
   static constexpr std::size_t kLeafSpanBytes = std::size_t{1} << kLeafBits;
 
@@ -39,7 +40,7 @@ class BlockMap {
     if (leaf == nullptr && (leaf = add_leaf(address)) == nullptr) [[unlikely]] {
       return false;
     }
-    if (block.bytes >= kLargeSliceBytes) {
+    if (block.bytes >= kLargeSliceBytes) [[unlikely]] {
       stale = unpack_large(replace(leaf->large_cell(address), pack_large(address, block)));
     } else {
       SmallCell& cell =
@@ -70,13 +71,12 @@ class BlockMap {
 
   static constexpr std::size_t kTinySliceBytes = 8;
   static constexpr std::size_t kSmallSliceBytes = 32;
-  static constexpr std::size_t kLargeSliceBytes = 1024;
 
-  // A cell holds, from its low end: the account, the block's place in its slice in units of 8 bytes, the
-  // size.
-  static constexpr std::uint32_t kAccountMask = kMaxAccounts - 1;
-  static constexpr int kSmallSizeShift = kAccountBits + 2;
-  static constexpr int kLargeSizeShift = kAccountBits + 7;
+  // A cell holds, from its low end: the block's place in its slice in units of 8 bytes, the account, the
+  // size. A large cell's place has its top bit set, so that one comparison tells whether the cell is this
+  // block's.
+  static constexpr int kSmallPlaceBits = 2;
+  static constexpr int kLargePlaceBits = 8;
 
   // The tiny cells are mapped only for an allocator that needs them.
   struct Leaf {
@@ -89,19 +89,20 @@ class BlockMap {
     SmallCell& tiny_cell(os::Address address) { return tiny[address % kLeafSpanBytes / kTinySliceBytes]; }
   };
 
-  static std::uint64_t place_in(std::size_t slice_bytes, os::Address address) {
-    return address % slice_bytes / 8 << kAccountBits;
+  static std::uint8_t large_place(os::Address address) {
+    return static_cast<std::uint8_t>(address / 8 | 0x80);
   }
   static std::uint64_t pack_large(os::Address address, Block block) {
-    return block.bytes << kLargeSizeShift | place_in(kLargeSliceBytes, address) | block.account;
+    return (block.bytes << kAccountBits | block.account) << kLargePlaceBits | large_place(address);
   }
   static std::uint32_t pack_small(os::Address address, Block block) {
-    return block.bytes << kSmallSizeShift | place_in(kSmallSliceBytes, address) | block.account;
+    return (block.bytes << kAccountBits | block.account) << kSmallPlaceBits | address % kSmallSliceBytes / 8;
   }
-  static Block unpack_large(std::uint64_t cell) {
-    return {static_cast<AccountId>(cell & kAccountMask), cell >> kLargeSizeShift};
+  static Block unpack(std::uint64_t without_place) {
+    return {static_cast<AccountId>(without_place % kMaxAccounts), without_place >> kAccountBits};
   }
-  static Block unpack_small(std::uint32_t cell) { return {cell & kAccountMask, cell >> kSmallSizeShift}; }
+  static Block unpack_large(std::uint64_t cell) { return unpack(cell >> kLargePlaceBits); }
+  static Block unpack_small(std::uint32_t cell) { return unpack(cell >> kSmallPlaceBits); }
 
   std::atomic<Leaf*>& leaf_slot(os::Address address) {
     return leaves_[(address >> kLeafBits) % leaves_.size()];
@@ -137,9 +138,7 @@ class BlockMap {
     // The large cells come first: they are few enough to be in the cache.
     LargeCell& large = leaf->large_cell(address);
     const std::uint64_t value = large.load(std::memory_order_relaxed);
-    constexpr std::uint64_t kPlaceMask =
-        ((std::uint64_t{1} << kLargeSizeShift) - 1) & ~std::uint64_t{kAccountMask};
-    if (((value & kPlaceMask) == place_in(kLargeSliceBytes, address)) & (value != 0)) {
+    if (static_cast<std::uint8_t>(value) == large_place(address)) [[unlikely]] {
       if constexpr (Clear) large.store(0, std::memory_order_relaxed);
       return unpack_large(value);
     }
@@ -160,14 +159,14 @@ class BlockMap {
   // An index into leaves_ for each leaf, so that a walk need not search the whole address space.
   static constexpr std::size_t kMaxLeaves = 16384;
 
+  alignas(os::kPageBytes)
+      std::array<std::atomic<Leaf*>, std::size_t{1} << (os::kAddressBits - kLeafBits)> leaves_{};
   std::size_t tiny_below_bytes_ = 0;
   std::atomic<bool> trimming_;
   alignas(64) os::Lock trim_lock_;
   os::Lock leaf_lock_;
   std::atomic<std::size_t> leaf_count_;
   std::array<std::uint32_t, kMaxLeaves> leaf_indexes_{};
-  alignas(os::kPageBytes)
-      std::array<std::atomic<Leaf*>, std::size_t{1} << (os::kAddressBits - kLeafBits)> leaves_{};
 };
 
 [[gnu::visibility("hidden")]] extern BlockMap block_map;

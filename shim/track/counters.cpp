@@ -71,7 +71,7 @@ void settle_peak(Reading& reading, const Gauge& gauge) {
 
 void count_slowly(AccountId account, std::size_t bytes, int count) {
   ThreadState& thread = this_thread;
-  if (thread.calls_until_review <= 0) review_rate(thread);
+  if (--thread.calls_until_review <= 0) review_rate(thread);
   if (thread.batch != nullptr) {
     count > 0 ? thread.batch->add(account, bytes) : thread.batch->subtract(account, bytes);
     return;

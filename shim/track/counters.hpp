@@ -13,7 +13,7 @@ void count_slowly(AccountId account, std::size_t bytes, int count);
 
 [[gnu::always_inline]] inline void count_allocation(AccountId account, std::size_t bytes) {
   ThreadState& thread = this_thread;
-  if (--thread.calls_until_review > 0 && thread.batch != nullptr) [[likely]] {
+  if (thread.batch != nullptr && --thread.calls_until_review > 0) [[likely]] {
     thread.batch->add(account, bytes);
   } else {
     count_slowly(account, bytes, 1);
@@ -22,7 +22,8 @@ void count_slowly(AccountId account, std::size_t bytes, int count);
 
 [[gnu::always_inline]] inline void count_free(AccountId account, std::size_t bytes) {
   ThreadState& thread = this_thread;
-  if (--thread.calls_until_review > 0 && thread.batch != nullptr) [[likely]] {
+  // Frees do not bring a review nearer, so it is their bytes that keep a batched count from overflowing.
+  if (bytes != 0 && thread.batch != nullptr) [[likely]] {
     thread.batch->subtract(account, bytes);
   } else {
     count_slowly(account, bytes, -1);
