@@ -40,6 +40,7 @@ executable(
     'main_job_test.cpp',
     'resident_test.cpp',
     'regions_test.cpp',
+    'stripped_test.cpp',
   ),
   dependencies: test_support,
   override_options: test_options,

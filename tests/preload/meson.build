@@ -5,6 +5,7 @@ foreach source : [
   'entry_points.c',
   'operators.cpp',
   'resident.c',
+  'plugin_host.c',
 ]
   executable(source.split('.')[0], 'hosts' / source, c_args: host_arguments, cpp_args: host_arguments + ['-fsized-deallocation'],
              dependencies: threads, override_options: test_options)
@@ -37,6 +38,11 @@ foreach source : ['early.c', 'forwarding.c', 'plain.c', 'throwing.cpp']
   shared_module(source.split('.')[0], 'hosts/plugins' / source, c_args: host_arguments, build_rpath: '$ORIGIN/siblings',
                 override_options: test_options)
 endforeach
+foreach name : ['apple', 'grape']
+  shared_library(name, 'hosts/plugin.cpp', cpp_args: host_arguments + ['-DPLUGIN=' + name],
+                 override_options: test_options)
+endforeach
+shared_library('jvm', 'hosts/foreign_jvm.c', c_args: host_arguments)
 
 executable(
   'preload_tests',
@@ -51,6 +57,7 @@ executable(
     'loading_test.cpp',
     'programs_test.cpp',
     'settings_test.cpp',
+    'naming_test.cpp',
   ),
   dependencies: test_support,
   override_options: test_options,
