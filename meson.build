@@ -20,11 +20,17 @@ add_project_arguments(
   language: 'cpp',
 )
 
-# Header-only throughout: the shim may need nothing but glibc, and the analyzer travels with it.
-fmt = declare_dependency(
-  dependencies: dependency('fmt').partial_dependency(includes: true),
-  compile_args: '-DFMT_HEADER_ONLY',
-)
+# No shared libraries: the shim may need nothing but glibc, and the analyzer travels with it.
+fmt_headers = dependency('fmt').partial_dependency(includes: true)
+if dependency('fmt').version().startswith('9.')
+  fmt = declare_dependency(
+    dependencies: fmt_headers,
+    link_with: static_library('fmt', 'report/fmt_library.cpp', dependencies: fmt_headers, pic: true,
+                              gnu_symbol_visibility: 'inlineshidden', cpp_args: '-ffunction-sections'),
+  )
+else
+  fmt = declare_dependency(dependencies: fmt_headers, compile_args: '-DFMT_HEADER_ONLY')
+endif
 spdlog = declare_dependency(
   dependencies: [dependency('spdlog').partial_dependency(includes: true), fmt],
   compile_args: ['-DSPDLOG_FMT_EXTERNAL', '-DSPDLOG_NO_TLS', '-DSPDLOG_NO_THREAD_ID'],
