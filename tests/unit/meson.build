@@ -11,7 +11,6 @@ executable(
     'unwind_test.cpp',
     'writers_test.cpp',
   ),
-  link_with: core,
   objects: shim.extract_objects('classify/library_name.cpp'),
   dependencies: [test_support, analyzer],
   link_with: core,
