@@ -83,6 +83,7 @@ shim_sources = files(
   'hotspot/jvm_figures.cpp',
   'hotspot/libjvm.cpp',
   'hotspot/mapping_labels.cpp',
+  'hotspot/method_names.cpp',
   'hotspot/perf_counters.cpp',
   'hotspot/reservations.cpp',
   'hotspot/shenandoah/heap.cpp',

@@ -150,7 +150,7 @@ std::vector<std::string> advice_for(const Finding& finding, const Record& record
     advice.emplace_back(
         "Run `jcmd PID GC.run` and take one more dump, to tell a leak from memory that waits for a GC.");
   }
-  if (has_jvm && dump.java_callers.empty() && !is_peak) {
+  if (has_jvm && !is_peak && dump.java_callers.empty() && !lacks_json(dump)) {
     advice.emplace_back("Start the JVM with `memstat run --java-stacks` to see the Java method.");
   }
   return advice;

@@ -24,6 +24,10 @@ std::vector<std::string> notes_on(std::span<const Snapshot> dumps) {
   if (dumps.size() == 1 && last.timeline.empty()) {
     notes.emplace_back("One report without a timeline cannot show growth. Give two or more, oldest first.");
   }
+  if (explanation::lacks_json(last)) {
+    notes.emplace_back(
+        "The timeline, call sites and Java callers are in a dump's .json, which was not found.");
+  }
   if (last.source == Source::nmt) {
     notes.emplace_back("NMT does not see zlib, JNI libraries, mapped files, or what the allocator keeps.");
   }

@@ -35,6 +35,10 @@ bool includes(const Subject& subject, std::string_view category) {
   return std::ranges::find(subject, category) != subject.end();
 }
 
+bool lacks_json(const Snapshot& dump) {
+  return dump.source == Source::memstat && dump.timeline.empty();
+}
+
 const Category& category_in(const Snapshot& dump, std::string_view name) {
   static const Category none;
   const auto found = std::ranges::find(dump.categories, name, &Category::name);
@@ -96,6 +100,13 @@ std::vector<Subject> Record::subjects() const {
   const std::vector<Subject> groups = {{"Class", "Metaspace"}, {"Compiler", "Arena Chunk"}};
   std::set<Subject> subjects;
   for (const Category& category : last().categories) {
+    // Its absence from a report that is cut off says nothing.
+    if (std::ranges::any_of(dumps_, [&](const Snapshot& dump) {
+          return dump.incomplete && dump.source == Source::nmt &&
+                 category_in(dump, category.name).name.empty();
+        })) {
+      continue;
+    }
     const auto group =
         std::ranges::find_if(groups, [&](const Subject& each) { return includes(each, category.name); });
     subjects.insert(group == groups.end() ? Subject{category.name} : *group);

@@ -62,6 +62,8 @@ class Record {
   std::vector<SiteChange> sites_;
 };
 
+// Whether it was read from a dump's .txt alone, which has no timeline, pools or callers that we can read.
+bool lacks_json(const Snapshot& dump);
 // An empty one where the dump has none of that name.
 const Category& category_in(const Snapshot& dump, std::string_view name);
 Bytes bytes_of(const std::vector<CategoryBytes>& categories, const Subject& subject);

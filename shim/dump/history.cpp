@@ -4,6 +4,7 @@
 #include "shim/dump/snapshot_builder.hpp"
 #include "shim/dump/timeline.hpp"
 #include "shim/hotspot/perf_counters.hpp"
+#include "shim/hotspot/reservations.hpp"
 #include "shim/os/files.hpp"
 #include "shim/os/proc.hpp"
 #include "shim/os/system.hpp"
@@ -63,7 +64,13 @@ void add_cgroup(Snapshot& snapshot) {
   const std::string status = os::read_file(std::string(os::kOwnProc) + "/status").value_or("");
   os::MemoryCgroup& cgroup = current_cgroup();
   snapshot.cgroup = cgroup.read_parts(os::find_number(status, "RssAnon:").value_or(0) * kKB);
-  if (!snapshot.cgroup) snapshot.notes.push_back({"cgroup", cgroup.problem()});
+  if (!snapshot.cgroup) return snapshot.notes.push_back({"cgroup", cgroup.problem()});
+  // To the kernel, ZGC's heap is shared memory.
+  const Bytes heap_bytes =
+      std::min(hotspot::measure_heap_file().value_or(hotspot::HeapFile()).allocated_bytes,
+               snapshot.cgroup->shared_memory_bytes);
+  snapshot.cgroup->shared_memory_bytes -= heap_bytes;
+  snapshot.cgroup->process_bytes += heap_bytes;
 }
 
 void record_timeline_point() {

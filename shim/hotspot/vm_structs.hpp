@@ -19,4 +19,15 @@ std::optional<int> int_constant(std::string_view name);
 // Where the value of a -XX flag is.
 std::optional<os::Address> flag_address(std::string_view name);
 
+// Unwraps several answers, and remembers whether one was missing.
+struct Needs {
+  bool all_met = true;
+
+  template <typename T>
+  T operator()(std::optional<T> answer) {
+    all_met = all_met && answer;
+    return answer.value_or(T{});
+  }
+};
+
 }  // namespace memstat::hotspot::vm_structs

@@ -256,7 +256,7 @@ TEST_CASE("explain finds nothing in javac") {
 
 TEST_CASE("explain finds nothing in a gzip HTTP service") {
   for (const Jdk& jdk : jdks({21})) {
-    expect_healthy({.arguments = jdk.java({"-XX:+UseG1GC"}, {"Service"})});
+    expect_healthy({.arguments = jdk.java({"-XX:+UseZGC", "-Xms256m"}, {"Service"})});
   }
 }
 

@@ -105,6 +105,17 @@ TEST_CASE("sampled Java callers are said to be, and totals stay exact") {
   }
 }
 
+TEST_CASE("countless Java stacks take bounded memory") {
+  for (const Jdk& jdk : jdks({11})) {
+    Host host(callers(jdk, "many"));
+    const Snapshot dump = host.dump_at("done");
+    CHECK(site_in(dump, "Unsafe_AllocateMemory").malloc.value_or(Blocks()).count == 78'125);
+    CHECK(dump.java_callers.size() == 1000);
+    CHECK(category(dump, "Memstat").committed_bytes < 24 << 20);
+    CHECK_FALSE(dump.incomplete);
+  }
+}
+
 TEST_CASE("a JVM ends cleanly while its Java callers are being recorded") {
   for (const Jdk& jdk : jdks()) {
     CAPTURE(jdk.version);

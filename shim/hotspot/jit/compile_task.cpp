@@ -39,11 +39,7 @@ std::span<const Address> own_fields(Address compiler_thread) {
 }
 
 std::optional<TaskReader> TaskReader::find() {
-  bool complete = true;
-  const auto need = [&](std::optional<std::size_t> value) {
-    complete = complete && value;
-    return value.value_or(0);
-  };
+  vm_structs::Needs need;
   using vm_structs::field_offset;
   TaskReader reader;
   reader.thread_env_ = need(field_offset("CompilerThread", "_env"));
@@ -52,17 +48,8 @@ std::optional<TaskReader> TaskReader::find() {
   reader.task_id_ = need(field_offset("CompileTask", "_compile_id"));
   reader.task_level_ = need(field_offset("CompileTask", "_comp_level"));
   reader.task_osr_bci_ = need(field_offset("CompileTask", "_osr_bci"));
-  reader.method_const_ = need(field_offset("Method", "_constMethod"));
-  reader.const_pool_ = need(field_offset("ConstMethod", "_constants"));
-  reader.const_name_ = need(field_offset("ConstMethod", "_name_index"));
-  reader.const_signature_ = need(field_offset("ConstMethod", "_signature_index"));
-  reader.pool_holder_ = need(field_offset("ConstantPool", "_pool_holder"));
-  reader.pool_length_ = need(field_offset("ConstantPool", "_length"));
-  reader.pool_entries_ = need(vm_structs::type_size("ConstantPool"));
-  reader.class_name_ = need(field_offset("Klass", "_name"));
-  reader.symbol_length_ = need(field_offset("Symbol", "_length"));
-  reader.symbol_body_ = need(field_offset("Symbol", "_body"));
-  return complete ? std::optional(reader) : std::nullopt;
+  reader.names_ = need(MethodNames::find());
+  return need.all_met ? std::optional(reader) : std::nullopt;
 }
 
 std::optional<Task> TaskReader::current_task(Address compiler_thread) const {
@@ -76,26 +63,10 @@ std::optional<Task> TaskReader::current_task(Address compiler_thread) const {
               load<int>(task + task_osr_bci_) != kNoOsr};
 }
 
-std::string_view TaskReader::text_of(Address symbol) const {
-  if (symbol == 0) return "?";
-  return {reinterpret_cast<const char*>(symbol + symbol_body_), load<std::uint16_t>(symbol + symbol_length_)};
-}
-
-std::string_view TaskReader::constant(Address pool, std::size_t index) const {
-  if (index >= load<std::uint32_t>(pool + pool_length_)) return "?";
-  return text_of(load<Address>(pool + pool_entries_ + index * sizeof(Address)));
-}
-
 MethodName TaskReader::name_of(Address method) const {
-  const auto const_method = load<Address>(method + method_const_);
-  const auto pool = load<Address>(const_method + const_pool_);
   MethodName name;
-  for (const char letter : text_of(load<Address>(load<Address>(pool + pool_holder_) + class_name_))) {
-    name.add(letter == '/' ? '.' : letter);
-  }
-  return name.add("::")
-      .add(constant(pool, load<std::uint16_t>(const_method + const_name_)))
-      .add(constant(pool, load<std::uint16_t>(const_method + const_signature_)));
+  names_.add_dotted_class_name(method, name);
+  return name.add("::").add(names_.name(method)).add(names_.signature(method));
 }
 
 }  // namespace memstat::hotspot::jit

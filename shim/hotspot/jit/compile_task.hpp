@@ -7,6 +7,7 @@
 
 #include "shim/hotspot/jit/method_pattern.hpp"
 #include "shim/hotspot/libjvm.hpp"
+#include "shim/hotspot/method_names.hpp"
 
 namespace memstat::hotspot::jit {
 
@@ -33,15 +34,10 @@ class TaskReader {
   MethodName name_of(os::Address method) const;
 
  private:
-  std::string_view text_of(os::Address symbol) const;
-  std::string_view constant(os::Address pool, std::size_t index) const;
-
+  MethodNames names_;
   // Offsets, each named for its type and field.
   std::size_t thread_env_, env_task_;
   std::size_t task_method_, task_id_, task_level_, task_osr_bci_;
-  std::size_t method_const_, const_pool_, const_name_, const_signature_;
-  std::size_t pool_holder_, pool_length_, pool_entries_;
-  std::size_t class_name_, symbol_length_, symbol_body_;
 };
 
 }  // namespace memstat::hotspot::jit

@@ -23,6 +23,7 @@ public final class Callers {
       case "unload": unload(); break;
       case "virtual": virtual(); break;
       case "fast": fast(); break;
+      case "many": branch(7); break;
       case "exit": exitWhileBusy(); return;
       default: throw new IllegalArgumentException(arguments[0]);
     }
@@ -93,6 +94,19 @@ public final class Callers {
     for (int count = 0; count < 500_000; count++) {
       Native.allocate(24);
     }
+  }
+
+  /** Takes 5^depth blocks, each from a stack of its own. */
+  private static void branch(int depth) {
+    if (depth == 0) {
+      Native.allocate(8);
+      return;
+    }
+    branch(depth - 1);
+    branch(depth - 1);
+    branch(depth - 1);
+    branch(depth - 1);
+    branch(depth - 1);
   }
 
   private static void exitWhileBusy() throws Exception {
