@@ -88,6 +88,10 @@ class BudgetReader {
     const toml::node& node = required(table, key);
     const std::string_view value = trim(node.value_or(std::string_view()));
     if (value.empty()) fail(node, fmt::format("{} must be some text in quotes", key));
+    // It looks like a space, so an optional category would never match and nobody would see why.
+    if (key != "reason" && value.find("\u00a0") != std::string_view::npos) {
+      fail(node, fmt::format("{} holds a no-break space; type a plain one", key));
+    }
     return std::string(value);
   }
 
@@ -192,7 +196,7 @@ Budget parse_budget(std::string_view toml, const std::string& name) {
   try {
     return BudgetReader(name).read(toml::parse(toml));
   } catch (const toml::parse_error& error) {
-    throw InputError(fmt::format("{}: line {}: not valid TOML (sizes and names need straight quotes): {}",
+    throw InputError(fmt::format("{}: line {}: not valid TOML: {} (sizes and names go in straight quotes)",
                                  name, error.source().begin.line, error.description()));
   }
 }

@@ -54,6 +54,7 @@ class Gate {
       : comparison_(comparison), budget_(budget), is_ignored_(comparison.sites.size()) {}
 
   Verdict run() && {
+    if (!budget_.empty()) refuse_wrapper_dump();
     find_ignored_sites();
     for (const Limit& limit : budget_.limits) {
       for (const std::string& subject : subjects_of(limit, budget_, comparison_, verdict_.notes)) {
@@ -65,13 +66,23 @@ class Gate {
       throw InputError(budget_.limits[0].origin +
                        ": no category is left to check; set include_volatile = true");
     }
-    std::ranges::stable_partition(verdict_.checks, &Check::failed);
+    std::ranges::stable_sort(verdict_.checks, std::greater(), &Check::failed);
     std::set<std::string> seen;
     std::erase_if(verdict_.notes, [&](const std::string& note) { return !seen.insert(note).second; });
     return std::move(verdict_);
   }
 
  private:
+  // A launch script's own dump is within any limit that was meant for its JVM.
+  void refuse_wrapper_dump() const {
+    const auto& before = comparison_.before.process;
+    const auto& after = comparison_.after.process;
+    if (!before || !after || before->jvm.empty() || !after->jvm.empty()) return;
+    throw InputError(fmt::format(
+        "{}: a dump of {}, which runs no JVM, but {} is a JVM's; a child's dump has its pid in its name",
+        comparison_.after_name, after->program, comparison_.before_name));
+  }
+
   void find_ignored_sites() {
     const std::vector<IgnoredSite>& rules = budget_.ignored_sites;
     if (rules.empty()) return;

@@ -119,6 +119,9 @@ TEST_CASE("diff: bad input gives status 2 and one line with the cause") {
   Snapshot marked = example_snapshot();
   marked.incomplete = true;
   dumps.write("marked", marked);
+  Snapshot shell = example_snapshot();
+  shell.process = {.pid = 7, .program = "sh"};
+  dumps.write("shell", shell);
   fs::rename(dumps / "marked.json", dumps / "other.json");
 
   const std::vector<std::tuple<std::string, std::string, std::string>> cases = {
@@ -132,6 +135,7 @@ TEST_CASE("diff: bad input gives status 2 and one line with the cause") {
       {"cut", "Zlib=1m", "cut: line 43: the categories add up to"},
       {"cut.json", "Zlib=1m", "cut.json: the JSON is cut off"},
       {"marked.txt", "Zlib=1m", "marked.txt: the dump is marked incomplete"},
+      {"shell.txt", "Zlib=1m", "shell.txt: a dump of sh, which runs no JVM"},
       {"other.json", "Zlib=1m", "other.json: the dump is marked incomplete"},
       {"after.txt", "Zlip=1m",
        "--max-growth Zlip=1m: neither report has a category \"Zlip\"; did you mean \"Zlib\"?"},

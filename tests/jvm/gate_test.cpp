@@ -45,7 +45,12 @@ TEST_CASE("the CI page's commands learn a budget and catch a leak", "[full]") {
            .timeout = std::chrono::seconds(400)});
     };
     const std::vector<std::string> scripts = scripts_of(read_file(source_dir() / "docs/ci.md"));
-    REQUIRE(scripts.size() == 4);
+    REQUIRE(scripts.size() == 5);
+    // As Surefire forks its JVM.
+    REQUIRE(run(with_shim({.arguments = {"/bin/sh", "-c", "cd . && \"$0\" -version", jdk.tool("java")},
+                           .environment = {{"MEMSTAT_AT_EXIT", "1"},
+                                           {"MEMSTAT_OUTPUT", project / "target/memstat.%p"}}}))
+                .status == 0);
     for (const std::string& script : scripts) {
       const Outcome outcome = run_script(script, "");
       CAPTURE(script, outcome.out, outcome.err);

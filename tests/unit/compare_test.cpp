@@ -240,6 +240,7 @@ TEST_CASE("budget: a mistake in the file is named with its line") {
       {limit("Zlib", "measure = 'blocks'\nmax = '1KB'"), "line 4: max must be a whole number"},
       {limit("Zlib", "measure = 'rss'\nmax = 1"), "line 3: measure must be one of"},
       {limit("Zlib", "measure = 'threads'\nmax = 1"), "line 1: only Thread and Total"},
+      {limit("Lib\u00a0x", "max = 1"), "line 2: category holds a no-break space"},
       {limit("Zlib", ""), "line 1: the limit needs max_growth"},
       {"[[ignore]]\nsite = 'f'", "line 1: \"reason\" is missing"},
       {"format_version = 2", "line 1: this memstat reads format_version 1"},

@@ -49,7 +49,7 @@ std::string markdown(std::string_view raw) {
 void write_markdown_table(const Table& table, const Sink& sink) {
   if (table.rows.empty()) return;
   const auto write_row = [&](std::vector<std::string> cells) {
-    std::ranges::rotate(cells, cells.end() - 1);
+    std::rotate(cells.begin(), cells.end() - 1, cells.end());
     std::ranges::transform(cells, cells.begin(), markdown);
     write_line(sink, "| {} |", fmt::join(cells, " | "));
   };
