@@ -171,15 +171,15 @@ struct CounterModel {
 }  // namespace
 
 TEST_CASE("the block map agrees with a std::map, and trims to nothing") {
-  static constinit BlockMap spaced{};
-  static constinit BlockMap packed{};
+  static BlockMap spaced{};
+  static BlockMap packed{};
   packed.expect_tiny_blocks();
   hold_against_a_map(spaced, false);
   hold_against_a_map(packed, true);
 }
 
 TEST_CASE("a trim loses no block that another thread is adding") {
-  static constinit BlockMap map{};
+  static BlockMap map{};
   std::atomic<int> lost = 0;
   std::atomic<int> trims = 0;
   run_together(
