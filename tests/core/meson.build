@@ -12,4 +12,4 @@ foreach name, sanitizers : {'address_tests': 'address,undefined', 'thread_core':
   )
 endforeach
 
-configure_file(input: 'thread_tests.sh', output: 'thread_tests', copy: true)
+import('fs').copyfile('thread_tests.sh', 'thread_tests')
