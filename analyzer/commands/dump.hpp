@@ -13,7 +13,7 @@ struct DumpOptions {
   // Empty: the process's own setting.
   std::string level;
   std::string scale;
-  bool save = false;
+  bool save = true;
   std::chrono::milliseconds timeout = std::chrono::seconds(30);
 };
 

@@ -118,14 +118,15 @@ std::string squeezed(std::string line) {
 
 }  // namespace
 
-TEST_CASE("dump: prints the report and leaves nothing behind") {
+TEST_CASE("dump: --no-save prints the report and leaves nothing behind") {
   Leaker host;
-  Bytes before = program_bytes(run_memstat({"dump", host.id(), "--format", "json"}).out);
+  Bytes before = program_bytes(run_memstat({"dump", "--no-save", host.id(), "--format", "json"}).out);
   host.leak();
-  CHECK(program_bytes(run_memstat({"dump", host.id(), "--format", "json"}).out) == before + 8 * kMB);
-  CHECK_THAT(run_memstat({"dump", host.id()}).out,
+  CHECK(program_bytes(run_memstat({"dump", "--no-save", host.id(), "--format", "json"}).out) ==
+        before + 8 * kMB);
+  CHECK_THAT(run_memstat({"dump", "--no-save", host.id()}).out,
              contains("Program (reserved=8192KB") && !contains("Details:"));
-  CHECK_THAT(run_memstat({"dump", host.id(), "--level", "detail"}).out,
+  CHECK_THAT(run_memstat({"dump", "--no-save", host.id(), "--level", "detail"}).out,
              contains("(malloc=8192KB type=Program #1)"));
   host.check_untouched();
 }
@@ -137,15 +138,17 @@ TEST_CASE("dump: follows the process's own signal, level and scale") {
       {{"MEMSTAT_SIGNAL", GENERATE("USR1", "RTMIN+3")}, {"MEMSTAT_LEVEL", "detail"}, {"MEMSTAT_SCALE", "MB"}},
       folder / "renamed.so");
   host.leak();
-  CHECK_THAT(run_memstat({"dump", host.id()}).out, contains("(malloc=8MB type=Program #1)"));
+  CHECK_THAT(run_memstat({"dump", "--no-save", host.id()}).out, contains("(malloc=8MB type=Program #1)"));
   host.check_untouched();
 }
 
-TEST_CASE("dump: --save writes the files too, and numbers them") {
+TEST_CASE("dump: writes the two files, and numbers only those") {
   Leaker host(Variables{{"MEMSTAT_OUTPUT", "d.%n"}});
-  REQUIRE(run_memstat({"dump", host.id()}).status == 0);
-  Outcome saved = run_memstat({"dump", host.id(), "--save"});
+  REQUIRE(run_memstat({"dump", host.id(), "--no-save"}).status == 0);
+  Outcome saved = run_memstat({"dump", host.id()});
   CHECK(saved.out == read_file(host.directory() / "d.1.txt"));
+  CHECK(fs::exists(host.directory() / "d.1.json"));
+  CHECK_THAT(run_memstat({"dump", host.id(), "--level", "detail"}).out, contains("] reserved "));
 }
 
 TEST_CASE("dump: a process that does not listen gets no signal") {

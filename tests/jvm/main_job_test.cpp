@@ -46,7 +46,7 @@ TEST_CASE("dump and top reach a JVM, whose dump exports whole") {
     host.send();
     host.await_line("after");
     const std::string pid = std::to_string(host.pid());
-    const std::string json = run_memstat({"dump", pid, "--format", "json"}).out;
+    const std::string json = run_memstat({"dump", pid, "--no-save", "--format", "json"}).out;
     CHECK(category(read_json(json), "Zlib").committed_bytes > 25 << 20);
     CHECK_THAT(run_memstat({"top", pid, "--count", "1"}).out,
                contains("\nZlib  ") && contains(", resident "));
