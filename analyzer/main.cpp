@@ -214,8 +214,9 @@ void add_explain(CLI::App& app, Action& action) {
 }
 
 void add_export(CLI::App& app, Action& action) {
-  auto [flags, options] =
-      add_command(app, action, export_command, "export", "Write dumps in another tool's format", R"(Examples:
+  auto [flags, options] = add_command(app, action, export_command, "export",
+                                      "Write dumps as a web page, or for another tool", R"(Examples:
+  memstat export --format html -o report.html memstat.4242.*.json
   memstat export --format jfr -o memory.jfr memstat.4242.*.json
   memstat export --format pprof -o memory.pb.gz memstat.4242.2.json
   memstat export --format folded memstat.4242.2.json | flamegraph.pl > memory.svg)");

@@ -33,6 +33,7 @@ analyzer_sources = files(
   'explain/record.cpp',
   'explain/shape.cpp',
   'export/folded.cpp',
+  'export/html.cpp',
   'export/jfr.cpp',
   'export/jfr_chunk.cpp',
   'export/jfr_types.cpp',
@@ -65,9 +66,11 @@ configure_file(
   },
 )
 
+subdir('export/html')
+
 analyzer_libraries = [report, json, toml, dependency('zlib')]
 
-analyzer_library = static_library('analyzer', analyzer_sources, dependencies: analyzer_libraries)
+analyzer_library = static_library('analyzer', analyzer_sources, html_page, dependencies: analyzer_libraries)
 analyzer = declare_dependency(link_with: analyzer_library, dependencies: analyzer_libraries)
 
 # Parsing flags takes no time, and optimising CLI11 takes long.

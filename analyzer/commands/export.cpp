@@ -12,6 +12,7 @@
 
 #include "analyzer/error.hpp"
 #include "analyzer/export/folded.hpp"
+#include "analyzer/export/html.hpp"
 #include "analyzer/export/jfr.hpp"
 #include "analyzer/export/pprof.hpp"
 #include "analyzer/export/series.hpp"
@@ -37,8 +38,12 @@ std::vector<Snapshot> latest_dumps(const ExportOptions& options) {
   return latest;
 }
 
-std::vector<Stack> stacks_of(const std::vector<Snapshot>& dumps, const ExportOptions& options) {
-  return live_stacks(dumps, options.native ? Callers::native : Callers::java_where_known);
+Callers callers_of(const ExportOptions& options) {
+  return options.native ? Callers::native : Callers::java_where_known;
+}
+
+std::string make_html(const ExportOptions& options) {
+  return export_html(load_one_series(options.files), callers_of(options));
 }
 
 std::string make_jfr(const ExportOptions& options) {
@@ -48,11 +53,11 @@ std::string make_jfr(const ExportOptions& options) {
 std::string make_pprof(const ExportOptions& options) {
   std::vector<Snapshot> dumps = latest_dumps(options);
   const auto& process = dumps.back().process;
-  return export_pprof(stacks_of(dumps, options), process ? unix_time_ns(*process) : 0);
+  return export_pprof(live_stacks(dumps, callers_of(options)), process ? unix_time_ns(*process) : 0);
 }
 
 std::string make_folded(const ExportOptions& options) {
-  return export_folded(stacks_of(latest_dumps(options), options));
+  return export_folded(live_stacks(latest_dumps(options), callers_of(options)));
 }
 
 std::string make_prometheus(const ExportOptions& options) {
@@ -78,6 +83,7 @@ struct Format {
 };
 
 constexpr Format kFormats[] = {
+    {"html", false, make_html},
     {"jfr", true, make_jfr},
     {"pprof", true, make_pprof},
     {"folded", false, make_folded},

@@ -3,6 +3,7 @@ executable(
   files(
     'explain_test.cpp',
     'export_test.cpp',
+    'html_test.cpp',
     'live_test.cpp',
     'run_test.cpp',
     'diff_test.cpp',

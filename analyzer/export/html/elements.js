@@ -1,0 +1,112 @@
+// What the sections are built from. Text only ever becomes a text node or a property, never markup.
+
+const ROWS_SHOWN = 12;
+const PALETTE_SIZE = 9;
+
+// `selector` is a tag with classes, as "p.note". A child that is false, null or empty is left out.
+function element(selector, ...children) {
+  const [tag, ...classes] = selector.split('.');
+  const made = document.createElement(tag);
+  made.classList.add(...classes);
+  for (const child of children.flat(2)) {
+    if (child) made.append(child);
+  }
+  return made;
+}
+
+function button(label, onclick) {
+  return Object.assign(element('button', label), {onclick});
+}
+
+function section(id, title, remark, ...children) {
+  const heading = element('header', element('h2', title), remark && element('p.note', remark));
+  return Object.assign(element('section', heading, ...children), {id});
+}
+
+// The variables of style.css, by category. The largest get one each, which they keep all over the page.
+const categoryColours = new Map();
+
+function assignColours(names) {
+  names.slice(0, PALETTE_SIZE).forEach((name, index) => categoryColours.set(name, `--series-${index + 1}`));
+}
+
+const colourOf = category => categoryColours.get(category) || '--rest';
+
+function coloured(made, colour) {
+  made.style.setProperty('--colour', `var(${colour})`);
+  return made;
+}
+
+const swatched = (label, colour = colourOf(label)) => [coloured(element('i.swatch'), colour), label];
+
+function bar(part, whole, colour) {
+  const filled = coloured(element('i'), colour);
+  filled.style.width = formatShare(Math.abs(part), whole);
+  return element('span.bar', filled);
+}
+
+// One bar of {name, bytes, colour}, end to end.
+function stackedBar(parts) {
+  return element('div.stacked', parts.filter(part => part.bytes > 0).map(part => {
+    const piece = coloured(element('i'), part.colour);
+    piece.style.flexGrow = part.bytes / 1024;
+    return Object.assign(piece, {title: `${part.name}: ${formatSize(part.bytes)}`});
+  }));
+}
+
+// A column sorts by `value`, and shows `show(value, row)`. One that has no value in any row is left out.
+const textColumn = (title, value, show = text => text) => ({title, value, show, kind: 'text'});
+const nameColumn = (title, value, show = text => text) => ({title, value, show, kind: 'name'});
+const numberColumn = (title, value, show = formatSize) => ({title, value, show, kind: 'number'});
+
+function barColumn(title, rows, value, colour, format = formatSize) {
+  const whole = largest(rows, row => Math.abs(value(row)));
+  return numberColumn(title, value, (amount, row) => [format(amount), bar(amount, whole, colour(row))]);
+}
+
+// At first the rows are in the order of the column titled `sortedBy`, or else as given.
+function table(rows, allColumns, sortedBy) {
+  if (rows.length === 0) return null;
+  const isKnown = value => value !== undefined && value !== null;
+  const columns = allColumns.filter(column => rows.some(row => isKnown(column.value(row))));
+  const sorted = [...rows];
+  const body = element('tbody');
+  const headings = columns.map(column => element(`th.${column.kind}`, button(column.title, () => sort(column))));
+  let shown = rows.length > ROWS_SHOWN + 2 ? ROWS_SHOWN : rows.length;
+  const more = shown < rows.length && button(`Show all ${formatCount(rows.length)}`, () => {
+    shown = rows.length;
+    more.remove();
+    fill();
+  });
+
+  function fill() {
+    body.replaceChildren(...sorted.slice(0, shown).map(row => element('tr', columns.map(column => {
+      const value = column.value(row);
+      return element(`td.${column.kind}`, isKnown(value) && column.show(value, row));
+    }))));
+  }
+
+  function sort(column) {
+    const heading = headings[columns.indexOf(column)];
+    const isNumber = column.kind === 'number';
+    const order = heading.getAttribute('aria-sort');
+    const descending = order ? order === 'ascending' : isNumber;
+    for (const each of headings) each.removeAttribute('aria-sort');
+    heading.setAttribute('aria-sort', descending ? 'descending' : 'ascending');
+    const compare = isNumber ? (a, b) => (a || 0) - (b || 0) : (a, b) => (a || '').localeCompare(b || '');
+    sorted.sort((a, b) => (descending ? -1 : 1) * compare(column.value(a), column.value(b)));
+    fill();
+  }
+
+  if (sortedBy) sort(columns.find(column => column.title === sortedBy));
+  else fill();
+  return element('div.table', element('div.scroller', element('table', element('thead', element('tr', headings)), body)), more);
+}
+
+const titled = (title, content) => content && [element('h3', title), content];
+
+// Says what colours mean. An entry is [name, colour, amount].
+function keyOf(entries) {
+  return element('div.key', entries.map(([name, colour, amount]) =>
+    element('span', swatched(name, colour), element('span.note', amount))));
+}
