@@ -64,6 +64,8 @@ void settle_peak(Reading& reading, const Gauge& gauge) {
   Amount peak = gauge.peak();
   raise(peak, reading.peak);
   raise(peak, reading.current);
+  // Another thread can have freed blocks whose allocation a batch still held back.
+  if (peak.bytes > 0) peak.count = std::max<std::int64_t>(peak.count, 1);
   reading.peak = peak;
 }
 

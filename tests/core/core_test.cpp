@@ -319,6 +319,22 @@ TEST_CASE("batched peaks of several threads stay within the stated bound") {
   CHECK(readings.peak_error_bytes <= (kThreads + 1) * kBatchBytes);
 }
 
+TEST_CASE("the count at a peak is never negative, whatever a batch hides") {
+  const AccountId account = account_for({.site = new_site(false)});
+  force_batching(true);
+  for (int block = 0; block < 10; ++block) {
+    count_allocation(account, 0);
+  }
+  std::jthread([&] {
+    for (int block = 0; block < 10; ++block) {
+      count_free(account, 0);
+    }
+    count_allocation(account, 1009);
+  }).join();
+  stop_batching();
+  CHECK(read_counters().categories[category_of(account)].peak == Amount{1009, 1});
+}
+
 TEST_CASE("threads come and go, and free each other's blocks, during dumps") {
   const SiteId site = new_site(false);
   std::array<std::atomic<Address>, 16> passed{};
