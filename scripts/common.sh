@@ -39,6 +39,13 @@ install_packages() {
     apt-get install -qq --yes --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# install_from_conda_forge FOLDER PACKAGE...
+install_from_conda_forge() {
+  command -v micromamba >/dev/null || fail "$2 is missing, and so is micromamba, which installs it: see mamba.readthedocs.io"
+  echo "Installing $2 in $1" >&2
+  micromamba create --quiet --yes --override-channels --channel conda-forge --prefix "$@" >&2
+}
+
 # Installs the groups of scripts/packages.txt that are named.
 install_groups() {
   local packages
