@@ -1,5 +1,5 @@
-// fmt 9's out-of-line part. Debian ships it only as a shared library, which the shim may not need, and header-only
-// fmt costs each file that uses it four seconds of compiling.
+// fmt 9's out-of-line part. Debian ships it only as a shared library, which the shim may not need, and
+// header-only fmt costs each file that uses it four seconds of compiling.
 #include <fmt/format-inl.h>
 
 namespace fmt::detail {

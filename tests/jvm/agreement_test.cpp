@@ -77,7 +77,7 @@ void correct_faults_of_nmt(const Jdk& jdk, Snapshot& nmt, const Snapshot& ours, 
     edit(nmt, "Java Heap").committed_bytes = heap_capacity_bytes;
   }
   // It leaves the 2-byte footer after each 16-byte header out of its own overhead.
-  if (jdk.version == 17) {
+  if (jdk.version == 17 || jdk.version == 21) {
     Category& tracking = edit(nmt, "Native Memory Tracking");
     add(tracking, tracking.tracking_overhead_bytes / 8, tracking.tracking_overhead_bytes / 8);
   }

@@ -19,13 +19,26 @@ public final class Callers {
   public static void main(String[] arguments) throws Exception {
     keep(new Deflater(), new Throwable());
     switch (arguments[0]) {
-      case "kinds": kinds(); break;
-      case "unload": unload(); break;
-      case "virtual": virtual(); break;
-      case "fast": fast(); break;
-      case "many": branch(7); break;
-      case "exit": exitWhileBusy(); return;
-      default: throw new IllegalArgumentException(arguments[0]);
+      case "kinds":
+        kinds();
+        break;
+      case "unload":
+        unload();
+        break;
+      case "virtual":
+        virtual();
+        break;
+      case "fast":
+        fast();
+        break;
+      case "many":
+        branch(7);
+        break;
+      case "exit":
+        exitWhileBusy();
+        return;
+      default:
+        throw new IllegalArgumentException(arguments[0]);
     }
     Steps.pause("done");
   }
@@ -45,9 +58,7 @@ public final class Callers {
     }
   }
 
-  private static ByteBuffer inlined() {
-    return ByteBuffer.allocateDirect(101);
-  }
+  private static ByteBuffer inlined() { return ByteBuffer.allocateDirect(101); }
 
   /** Runs in a loader of its own. */
   public static final class Plugin implements Runnable {

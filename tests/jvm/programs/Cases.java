@@ -76,9 +76,7 @@ public final class Cases {
     }
   }
 
-  private static void loseContext() {
-    Native.allocate(64);
-  }
+  private static void loseContext() { Native.allocate(64); }
 
   private static native void cacheBlock();
 
@@ -122,15 +120,15 @@ public final class Cases {
     System.gc();
   }
 
-  static void spike() {
-    Native.free(Native.allocate(150 * MB));
-  }
+  static void spike() { Native.free(Native.allocate(150 * MB)); }
 
   static void hugeCompilation() throws Exception {
-    StringBuilder source = new StringBuilder("public class Huge implements java.util.function.IntUnaryOperator {");
+    StringBuilder source =
+        new StringBuilder("public class Huge implements java.util.function.IntUnaryOperator {");
     source.append("int[] cells = new int[64]; public int applyAsInt(int x) {");
     for (int branch = 0; branch < Integer.getInteger("branches"); branch++) {
-      source.append("if ((x & " + (1 << branch % 8) + ") != 0) cells[" + branch % 64 + "] += x; else x += " + (branch << 8) + ";\n");
+      source.append("if ((x & " + (1 << branch % 8) + ") != 0) cells[" + branch % 64
+          + "] += x; else x += " + (branch << 8) + ";\n");
     }
     Files.write(Paths.get("Huge.java"), source.append("return x; }}").toString().getBytes());
     ToolProvider.getSystemJavaCompiler().run(null, null, null, "Huge.java");

@@ -9,7 +9,5 @@ final class Loader extends ClassLoader {
     return Files.readAllBytes(Paths.get(Loader.class.getResource(name + ".class").toURI()));
   }
 
-  Class<?> define(byte[] code) {
-    return defineClass(null, code, 0, code.length);
-  }
+  Class<?> define(byte[] code) { return defineClass(null, code, 0, code.length); }
 }

@@ -23,7 +23,5 @@ final class Native {
     return address;
   }
 
-  static void free(long address) {
-    unsafe.freeMemory(address);
-  }
+  static void free(long address) { unsafe.freeMemory(address); }
 }
