@@ -167,10 +167,11 @@ void name_compilation(const Snapshot& dump, Finding& finding) {
   }
   if (largest == nullptr || !is_fair_share(largest->peak_arena_bytes, finding)) return;
   finding.java_method = largest->method;
-  finding.evidence.push_back(fmt::format("{} {} {} to compile {}{}.", largest->compiler,
-                                         largest->arena_bytes ? "has so far taken" : "took",
-                                         format_size(largest->peak_arena_bytes), largest->method,
-                                         largest->thread.empty() ? "" : ", on " + largest->thread));
+  finding.thread_pool = largest->thread;
+  finding.evidence.push_back(
+      fmt::format("{} {} {} to compile {}, from {} after the start.", largest->compiler,
+                  largest->arena_bytes ? "has so far taken" : "took", format_size(largest->peak_arena_bytes),
+                  largest->method, format_duration(largest->start_ns)));
 }
 
 void add_resident_share(const Snapshot& dump, const Subject& subject, Finding& finding) {

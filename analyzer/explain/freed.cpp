@@ -32,18 +32,18 @@ Peak peak_of(const Record& record, const Subject& subject) {
   const Sample highest = *std::ranges::max_element(series, {}, &Sample::bytes);
   Peak peak{subject, subject.front(), highest.bytes - series.back().bytes, series.back().bytes,
             highest.time_ns};
-  for (const std::string& name : subject) {
-    const Category& category = category_in(record.last(), name);
-    const auto consider = [&](std::optional<Bytes> peak_bytes, Bytes bytes,
-                              std::optional<Nanoseconds> time_ns) {
-      if (peak_bytes.value_or(0) - bytes < peak.freed_bytes) return;
-      peak.freed_bytes = peak_bytes.value_or(0) - bytes;
-      peak.time_ns = time_ns;
-    };
-    consider(category.arena.peak_bytes, category.arena.bytes, std::nullopt);
-    consider(category.malloc.peak_bytes, category.malloc.bytes, category.malloc_peak_time_ns);
-    consider(category.mmap.peak_bytes, category.mmap.committed_bytes, category.mmap_peak_time_ns);
-  }
+  const Category& category = category_in(record.last(), subject.front());
+  const auto consider = [&](std::optional<Bytes> peak_bytes, Bytes bytes,
+                            std::optional<Nanoseconds> time_ns) {
+    if (peak_bytes.value_or(0) - bytes < peak.freed_bytes) return;
+    peak.freed_bytes = peak_bytes.value_or(0) - bytes;
+    peak.time_ns = time_ns;
+    // What a compilation has freed may now be in Arena Chunk.
+    if (subject.size() > 1) peak.now_bytes = category.committed_bytes;
+  };
+  consider(category.arena.peak_bytes, category.arena.bytes, std::nullopt);
+  consider(category.malloc.peak_bytes, category.malloc.bytes, category.malloc_peak_time_ns);
+  consider(category.mmap.peak_bytes, category.mmap.committed_bytes, category.mmap_peak_time_ns);
   return peak;
 }
 

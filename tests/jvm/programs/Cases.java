@@ -126,7 +126,7 @@ public final class Cases {
     StringBuilder source =
         new StringBuilder("public class Huge implements java.util.function.IntUnaryOperator {");
     source.append("int[] cells = new int[64]; public int applyAsInt(int x) {");
-    for (int branch = 0; branch < Integer.getInteger("branches"); branch++) {
+    for (int branch = 0; branch < 800; branch++) {
       source.append("if ((x & " + (1 << branch % 8) + ") != 0) cells[" + branch % 64
           + "] += x; else x += " + (branch << 8) + ";\n");
     }
