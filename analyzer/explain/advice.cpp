@@ -39,6 +39,8 @@ Advice on_direct_memory(const Finding& finding) {
       "leak "
       "inside a pool's chunks shows here only as more chunks; -Dio.netty.leakDetection.level=paranoid finds "
       "Netty's.";
+  if (passes_through(finding, ".foreign."))
+    return {"Close the Arena. The global one never frees its memory."};
   if (passes_through(finding, "getTemporaryDirectBuffer")) return {cache};
   if (passes_through(finding, "DirectByteBuffer.<init>") || finding.kind == FindingKind::awaiting_gc)
     return {buffers};
@@ -82,6 +84,9 @@ Advice on_owner(const Finding& finding, const Record& record) {
     return {
         "Lower -Xmx or -XX:MaxRAMPercentage, or raise the limit, to leave room for what is outside the "
         "heap."};
+  }
+  if (owner == "Unknown" && !finding.java_stack.empty()) {
+    return {"This Java code calls malloc as a foreign function, so it must call free too."};
   }
   if (owner == "Code") return {"-XX:ReservedCodeCacheSize limits compiled code."};
   if (is_library(finding)) {

@@ -119,8 +119,9 @@ void name_pool(const Snapshot& before, const Snapshot& after, const Subject& sub
                     counted(change.count, "thread"), format_size(pool->stack_reserved_bytes),
                     format_size(pool->stack_resident_bytes)));
   } else {
-    finding.evidence.push_back(fmt::format("The pool \"{}\" ({}) allocated {}.", name,
-                                           counted(pool->threads, "thread"), format_size(change.bytes)));
+    finding.evidence.push_back(fmt::format(
+        "The pool \"{}\" ({}) allocated {}.", name,
+        pool->threads == 0 ? "now ended" : counted(pool->threads, "thread"), format_size(change.bytes)));
   }
 }
 

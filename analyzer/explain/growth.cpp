@@ -36,9 +36,11 @@ constexpr auto kAllowances = std::to_array<Allowance>({
     {"Tracing", 64 * kMB, 32 * kMB},
     {"Memstat", 64 * kMB, 64 * kMB},
     {"Shared class space", 256 * kMB, 256 * kMB},
-    // Direct buffers are in these two, and nothing of them is warm-up.
+    // Direct buffers are in these two, and are the application's own.
     {"Other", 0, 0},
     {"Internal", 0, 0},
+    // So are the blocks that Java code takes from malloc as a foreign function.
+    {"Unknown", 0, 0},
 });
 constexpr Allowance kOtherHotSpotAllowance{"", 32 * kMB, 16 * kMB};
 

@@ -55,9 +55,10 @@ public final class Cases {
   }
 
   static void cachedChannelBuffers() throws InterruptedException {
+    byte[] page = new byte[8 * MB];
     onThreads(12, "writer-", () -> {
       try (FileChannel file = FileChannel.open(Paths.get("/dev/null"), StandardOpenOption.WRITE)) {
-        file.write(ByteBuffer.allocate(8 * MB));
+        file.write(ByteBuffer.wrap(page));
       } catch (IOException e) {
         throw new UncheckedIOException(e);
       }
