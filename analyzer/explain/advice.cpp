@@ -86,7 +86,7 @@ Advice on_owner(const Finding& finding, const Record& record) {
         "heap."};
   }
   if (owner == "Unknown" && !finding.java_stack.empty()) {
-    return {"This Java code calls malloc as a foreign function, so it must call free too."};
+    return {"This Java code gets the memory from a foreign function, so it must call the one that frees it."};
   }
   if (owner == "Code") return {"-XX:ReservedCodeCacheSize limits compiled code."};
   if (is_library(finding)) {

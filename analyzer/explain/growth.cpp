@@ -39,7 +39,7 @@ constexpr auto kAllowances = std::to_array<Allowance>({
     // Direct buffers are in these two, and are the application's own.
     {"Other", 0, 0},
     {"Internal", 0, 0},
-    // So are the blocks that Java code takes from malloc as a foreign function.
+    // A foreign function that ends in malloc has no library to name.
     {"Unknown", 0, 0},
 });
 constexpr Allowance kOtherHotSpotAllowance{"", 32 * kMB, 16 * kMB};
