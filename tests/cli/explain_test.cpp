@@ -12,7 +12,7 @@ namespace {
 
 // Zlib grows by 100MB a minute, from a method with an awkward name.
 std::string write_dump(const TempDir& folder, int minute, std::int64_t pid = 7) {
-  const Bytes bytes = minute * 100 * kMB;
+  const Bytes bytes = 100 * kMB * minute;
   const Snapshot dump{
       .process =
           ProcessInfo{.pid = pid, .host = "pod", .program = "java", .time_ns = minute * 60'000'000'000},

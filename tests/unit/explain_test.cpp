@@ -94,7 +94,7 @@ TEST_CASE("a sawtooth waits for GC, and only its rising floor is growth") {
 }
 
 TEST_CASE("memory that comes and goes at random is not growth") {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat
   for (int run = 0; run < 200; ++run) {
     std::vector<Bytes> levels(121);
     std::ranges::generate(levels, [&] { return 100 + static_cast<Bytes>(random() % 30); });
