@@ -14,6 +14,7 @@ namespace {
 
 std::vector<std::string> present_names(const Comparison& comparison) {
   std::vector<std::string> names;
+  names.reserve(comparison.categories.size());
   for (const CategoryChange& category : comparison.categories) {
     names.push_back(category.name);
   }

@@ -72,8 +72,7 @@ LiveProcess::~LiveProcess() {
   if (last_query_.kind == QueryKind::release) return;
   try {
     send({.kind = QueryKind::release, .client = last_query_.client});
-  } catch (const InputError&) {
-    // The answer went with the process.
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the answer went with the process
   }
 }
 

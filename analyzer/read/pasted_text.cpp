@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <cstring>
+#include <memory>
 #include <optional>
 #include <string_view>
 
@@ -78,8 +79,8 @@ Escape colour_code(std::string_view text, std::size_t size) {
 // A character given by its number, in `digits` between `before` and `after` other bytes.
 Escape numbered(std::string_view digits, int base, std::size_t before, std::size_t after) {
   unsigned code = 0;
-  const char* end = digits.data() + digits.size();
-  if (digits.empty() || std::from_chars(digits.data(), end, code, base).ptr != end) return {};
+  const char* end = std::to_address(digits.end());
+  if (digits.empty() || std::from_chars(&digits.front(), end, code, base).ptr != end) return {};
   const std::size_t size = before + digits.size() + after;
   if (code == '\n') return {size, '\r'};
   if (code == 0xa0) return {size, ' '};

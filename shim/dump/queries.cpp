@@ -41,7 +41,7 @@ struct Answer {
 
 // Encoded queries; 0 is a free place.
 constinit std::array<std::atomic<std::uint64_t>, kMaxClients> pending{};
-constinit std::array<Answer, kMaxClients> answers{};
+constinit std::array<Answer, kMaxClients> answers;
 
 // The host may have closed the descriptor, and got its number back for a file of its own.
 void drop(Answer& answer) {

@@ -28,6 +28,7 @@ constexpr unsigned kThreads = 4;
 void run_together(const std::function<void(unsigned)>& work, const std::function<void()>& meanwhile) {
   std::atomic<unsigned> running = kThreads;
   std::vector<std::jthread> threads;
+  threads.reserve(kThreads);
   for (unsigned index = 0; index < kThreads; ++index) {
     threads.emplace_back([&, index] { work(index), --running; });
   }
