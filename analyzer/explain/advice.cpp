@@ -21,6 +21,10 @@ bool is_direct_memory(const Finding& finding, const Record& record) {
                                                             : finding.site.starts_with("Unsafe_")));
 }
 
+bool has_jvm(const Snapshot& dump) {
+  return dump.source == Source::nmt || (dump.process && !dump.process->jvm.empty());
+}
+
 bool is_library(const Finding& finding) {
   return !is_known_category(finding.owner) || finding.owner == "Program";
 }
@@ -47,8 +51,16 @@ Advice on_direct_memory(const Finding& finding) {
   return finding.java_stack.empty() ? Advice{buffers, cache, unsafe} : Advice{unsafe};
 }
 
+Advice on_native_owner(const std::string& owner) {
+  if (owner == "Zlib") return {"Call deflateEnd() or inflateEnd() on each stream."};
+  if (owner == "Mapped Files") return {"Call munmap() on each mapping. Closing its file does not unmap it."};
+  if (owner == "Thread") return {"Reuse threads, and join or detach each one that ends."};
+  return {"Find what should free the memory of that call site. MEMSTAT_LEVEL=detail gives deeper stacks."};
+}
+
 Advice on_owner(const Finding& finding, const Record& record) {
   const std::string& owner = finding.owner;
+  if (!has_jvm(record.last())) return on_native_owner(owner);
   if (is_direct_memory(finding, record)) return on_direct_memory(finding);
   if (owner == "Zlib") {
     return {
@@ -103,11 +115,11 @@ Advice on_retention(const Record& record) {
   const std::string allocator = record.last().resident.allocator.value_or("glibc");
   if (allocator != "glibc")
     return {"Have " + allocator + " return freed pages sooner: see its decay or release setting."};
-  return {
-      "`jcmd PID System.trim_native_heap` returns free pages now, and -XX:TrimNativeHeapInterval=60000 does "
-      "so "
-      "each minute (JDK 17.0.9 and later).",
-      "MALLOC_ARENA_MAX=2 makes threads share their free memory. jemalloc returns it by itself."};
+  return {has_jvm(record.last())
+              ? "`jcmd PID System.trim_native_heap` returns free pages now, and "
+                "-XX:TrimNativeHeapInterval=60000 does so each minute (JDK 17.0.9 and later)."
+              : "Call malloc_trim(0) after freeing much, to return the free pages.",
+          "MALLOC_ARENA_MAX=2 makes threads share their free memory. jemalloc returns it by itself."};
 }
 
 Advice on_outside(const std::string& owner) {
@@ -148,14 +160,13 @@ std::vector<std::string> advice_for(const Finding& finding, const Record& record
   if (is_peak && dump.source == Source::memstat) {
     advice.emplace_back("MEMSTAT_THRESHOLD takes a dump during the next peak.");
   }
-  if (!can_name_java_callers(finding, record)) return advice;
-  const bool has_jvm = dump.source == Source::nmt || (dump.process && !dump.process->jvm.empty());
-  if (has_jvm && finding.kind == FindingKind::growth && finding.owner != "Thread" &&
+  if (!has_jvm(dump) || !can_name_java_callers(finding, record)) return advice;
+  if (finding.kind == FindingKind::growth && finding.owner != "Thread" &&
       record.collections_since(record.start_ns()) == 0) {
     advice.emplace_back(
         "Run `jcmd PID GC.run` and take one more dump, to tell a leak from memory that waits for a GC.");
   }
-  if (has_jvm && !is_peak && dump.java_callers.empty() && !lacks_json(dump)) {
+  if (!is_peak && dump.java_callers.empty() && !lacks_json(dump)) {
     advice.emplace_back("Start the JVM with `memstat run --java-stacks` to see the Java method.");
   }
   return advice;

@@ -17,8 +17,20 @@ TimelinePoint point_of(const Snapshot& dump, Nanoseconds time_ns) {
   return point;
 }
 
+// For a dump that lists no site for it. A JVM maps that file before any of the application's.
+Bytes runtime_image_bytes_on_timeline(const Snapshot& dump) {
+  const auto is_image = [](const ResidentRow& row) { return row.name.ends_with("/lib/modules"); };
+  if (std::ranges::none_of(dump.resident.rows, is_image)) return 0;
+  for (const TimelinePoint& point : dump.timeline) {
+    if (const Bytes bytes = bytes_of(point.categories, {"Mapped Files"}); bytes > 0) return bytes;
+  }
+  return 0;
+}
+
 // The JDK's own classes: one file of some 130MB, mapped at the start and hardly touched.
 Bytes runtime_image_bytes(const Snapshot& dump) {
+  if (std::ranges::find(dump.sites, "Mapped Files", &Site::category) == dump.sites.end())
+    return runtime_image_bytes_on_timeline(dump);
   Bytes bytes = 0;
   for (const Site& site : dump.sites) {
     if (site.mmap && site.category == "Mapped Files" && !site.frames.empty() &&

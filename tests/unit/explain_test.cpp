@@ -147,6 +147,28 @@ TEST_CASE("stacks that huge pages fill are traced to the kernel's setting") {
   CHECK_THAT(finding.advice.at(1), contains("huge pages"));
 }
 
+TEST_CASE("the JDK's modules file is no finding, even without its site") {
+  Snapshot dump = dump_after(30, "Mapped Files", [](int minute) { return minute < 5 ? 130 : 180; });
+  // Under two seconds in all, which is too soon to call anything warm-up.
+  dump.process = ProcessInfo{.jvm = "HotSpot", .time_ns = 30 * kMinuteNs / 1000};
+  for (TimelinePoint& point : dump.timeline) {
+    point.time_ns /= 1000;
+  }
+  CHECK(verdict({dump}) == "growth Mapped Files 180");
+  dump.resident.rows = {{.kind = "file", .name = "/opt/jdk/lib/modules", .bytes = kMB}};
+  CHECK(verdict({dump}) == "growth Mapped Files 50");
+}
+
+TEST_CASE("a program without a JVM gets no advice about Java") {
+  Snapshot dump = dump_after(120, "Zlib", [](int minute) { return 2 * minute; });
+  dump.process = ProcessInfo{.time_ns = 120 * kMinuteNs};
+  dump.resident.rows = {{.kind = "allocator", .bytes = 200 * kMB}};
+  const std::vector<Finding> findings = explain({&dump, 1});
+  REQUIRE(findings.size() == 2);
+  CHECK_THAT(findings[0].advice.front(), contains("deflateEnd()"));
+  CHECK_THAT(findings[1].advice.front(), contains("malloc_trim"));
+}
+
 TEST_CASE("resident memory that no call accounts for is a finding") {
   Snapshot before = dump_after(1, "Zlib", [](int) { return 1; });
   Snapshot after = dump_after(2, "Zlib", [](int) { return 1; });
