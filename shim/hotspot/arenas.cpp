@@ -57,7 +57,9 @@ class ArenaScan {
       claim_chain(head);
     }
     os::read_each(holders_, [&](std::size_t index, std::span<const Address> words) {
-      if (search(words)) misses_[holder_accounts_[index]] = kHoldsArenas;
+      if (!search(words)) return;
+      const std::uint8_t misses = std::exchange(misses_[holder_accounts_[index]], kHoldsArenas);
+      if (misses == kMissesBeforeGivingUp) gave_up_too_soon_ = true;
     });
     // A running compilation's arenas are on its thread's stack, or inside one another.
     Bytes& compiler_bytes = arenas_[tag_named("Compiler")].bytes;
@@ -66,6 +68,9 @@ class ArenaScan {
     }
     return std::move(arenas_);
   }
+
+  // Whether an account proved to hold arenas after some of its blocks had been passed over.
+  bool gave_up_too_soon() const { return gave_up_too_soon_; }
 
  private:
   void list_blocks() {
@@ -160,6 +165,7 @@ class ArenaScan {
   std::vector<os::WordRange> holders_;
   std::vector<track::AccountId> holder_accounts_;
   ArenasByTag arenas_;
+  bool gave_up_too_soon_ = false;
 };
 
 }  // namespace
@@ -170,7 +176,9 @@ std::optional<ArenasByTag> measure_arenas() {
   const std::optional<ChunkPools> pools = find_chunk_pools();
   if (!pools) return std::nullopt;
   if (misses == nullptr) misses = new std::vector<std::uint8_t>;
-  return ArenaScan(*misses).run(*pools);
+  ArenaScan scan(*misses);
+  ArenasByTag arenas = scan.run(*pools);
+  return scan.gave_up_too_soon() ? ArenaScan(*misses).run(*pools) : std::move(arenas);
 }
 
 }  // namespace memstat::hotspot

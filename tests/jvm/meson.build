@@ -2,6 +2,7 @@
 java_programs = files(
   'programs/Children.java',
   'programs/Bench.java',
+  'programs/Burst.java',
   'programs/Callers.java',
   'programs/Cases.java',
   'programs/Churn.java',

@@ -58,6 +58,15 @@ TEST_CASE("resident: ZGC's extra views of its heap are set apart") {
   }
 }
 
+TEST_CASE("arenas: the first dump after a burst of threads finds them all") {
+  for (const Jdk& jdk : jdks({21})) {
+    Host host({.arguments = jdk.java({"-XX:+UseSerialGC"}, {"Burst"})});
+    // A thread has a resource area and a handle area.
+    CHECK(category(host.dump_at("started"), "Thread").arena.count >= 200);
+    finish_cleanly(host);
+  }
+}
+
 TEST_CASE("pools: an executor's threads own their buffers, and GCs are counted") {
   for (const Jdk& jdk : jdks()) {
     Host host({.arguments = jdk.java({"-XX:+UseSerialGC", "-Xmn64m", "-Xss512k"}, {"Pools"})});
