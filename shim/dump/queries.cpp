@@ -43,13 +43,17 @@ struct Answer {
 constinit std::array<std::atomic<std::uint64_t>, kMaxClients> pending{};
 constinit std::array<Answer, kMaxClients> answers;
 
-// The host may have closed the descriptor, and got its number back for a file of its own.
-void drop(Answer& answer) {
+// The host may have closed the descriptor, and got its number back for a file of its own. That gives -1.
+int checked_descriptor(const Answer& answer) {
   struct stat now {};
-  if (answer.descriptor >= 0 && os::system_call(SYS_fstat, answer.descriptor, &now) == 0 &&
-      now.st_dev == answer.device && now.st_ino == answer.inode) {
-    os::system_call(SYS_close, answer.descriptor);
-  }
+  const bool is_ours = answer.descriptor >= 0 && os::system_call(SYS_fstat, answer.descriptor, &now) == 0 &&
+                       now.st_dev == answer.device && now.st_ino == answer.inode;
+  return is_ours ? answer.descriptor : -1;
+}
+
+void drop(Answer& answer) {
+  if (const int descriptor = checked_descriptor(answer); descriptor >= 0)
+    os::system_call(SYS_close, descriptor);
   answer = {};
 }
 
@@ -78,10 +82,10 @@ Snapshot snapshot_for(QueryKind kind) {
   return snapshot;
 }
 
-void write_answer(const Snapshot& snapshot, int descriptor) {
+void write_answer(const Snapshot& snapshot, const Answer& answer) {
   std::string buffer;
   const auto flush = [&] {
-    check(-os::write_all(descriptor, buffer));
+    check(-os::write_all(checked_descriptor(answer), buffer));
     buffer.clear();
   };
   try {
@@ -92,10 +96,10 @@ void write_answer(const Snapshot& snapshot, int descriptor) {
     flush();
   } catch (const std::runtime_error& error) {
     // An empty answer tells the analyzer not to wait.
-    os::system_call(SYS_ftruncate, descriptor, 0);
+    os::system_call(SYS_ftruncate, checked_descriptor(answer), 0);
     log(LogLevel::warn, error.what());
   }
-  os::system_call(SYS_fcntl, descriptor, F_ADD_SEALS, F_SEAL_WRITE);
+  os::system_call(SYS_fcntl, checked_descriptor(answer), F_ADD_SEALS, F_SEAL_WRITE);
 }
 
 void answer(const Query& query) {
@@ -109,7 +113,7 @@ void answer(const Query& query) {
   Answer& oldest = *std::ranges::min_element(answers, {}, &Answer::time_ns);
   drop(oldest);
   oldest = open_answer(query);
-  write_answer(snapshot, oldest.descriptor);
+  write_answer(snapshot, oldest);
 }
 
 }  // namespace
