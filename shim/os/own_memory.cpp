@@ -64,6 +64,10 @@ void unmap_pages(void* pages, std::size_t bytes) {
   system_call(SYS_munmap, pages, bytes);
 }
 
+void populate_pages(void* pages, std::size_t bytes) {
+  system_call(SYS_madvise, page_floor(address_of(pages)), bytes, MADV_POPULATE_WRITE);
+}
+
 void discard_pages(void* pages, std::size_t bytes) {
   system_call(SYS_madvise, pages, bytes, MADV_DONTNEED);
 }

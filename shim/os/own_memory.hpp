@@ -14,6 +14,8 @@ namespace memstat::os {
 // A page costs nothing until it is written.
 void* map_pages(std::size_t bytes);
 void unmap_pages(void* pages, std::size_t bytes);
+// For pages that are about to be written: one call is cheaper than a fault for each.
+void populate_pages(void* pages, std::size_t bytes);
 // Gives the pages back; they read as zero afterwards.
 void discard_pages(void* pages, std::size_t bytes);
 // Counts a large, page-aligned static table as if it came from map_pages.

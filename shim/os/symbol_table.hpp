@@ -34,7 +34,7 @@ class SymbolTable {
   Symbol function_at(Address address);
 
   // Calls visit(index of the prefix, symbol) for each defined symbol that starts with one of the prefixes,
-  // which have at least 8 bytes. It reads the whole table, so ask for much at once. Any thread may call it.
+  // which have at least 8 bytes. It reads the whole table, so ask for much at once.
   template <typename Visit>
   void for_each_starting_with(std::span<const std::string_view> prefixes, Visit visit) const {
     std::bitset<1U << kFilterBits> filter;
@@ -49,7 +49,8 @@ class SymbolTable {
         if (name.starts_with(prefixes[index])) visit(index, Symbol{name, symbol.st_value, symbol.st_size});
       }
     }
-    file_.drop_pages();
+    // Building the index reads the same pages, and drops them.
+    if (indexed_) file_.drop_pages();
   }
 
  private:
@@ -57,6 +58,8 @@ class SymbolTable {
     std::uint32_t start;
     std::uint32_t size;
     std::uint32_t name;
+    // The next in its bucket. 0: none.
+    std::uint32_t next;
   };
 
   static constexpr int kFilterBits = 12;
@@ -73,10 +76,12 @@ class SymbolTable {
   bool has_locals_ = false;
   ElfFile file_;
 
-  // Functions grouped by the KB that they start in. A counting sort keeps a JVM's start short.
+  // Functions chained by the KB that they start in. Unlike a sort this takes one pass, which a JVM's start
+  // waits for.
   bool indexed_ = false;
-  std::span<std::uint32_t> bucket_ends_;
+  std::span<std::uint32_t> buckets_;
   Function* functions_ = nullptr;
+  std::uint32_t largest_function_bytes_ = 0;
   std::size_t index_bytes_ = 0;
   unsigned lookups_ = 0;
 };

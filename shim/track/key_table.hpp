@@ -89,6 +89,7 @@ class KeyTable {
     const std::size_t capacity = old == nullptr ? 1024 : (old->mask + 1) * 2;
     auto* table = static_cast<Table*>(os::allocate_permanently(sizeof(Table) + capacity * sizeof(Entry)));
     if (table == nullptr) return false;
+    os::populate_pages(table, capacity * sizeof(Entry));
     table->mask = capacity - 1;
     for_each([&](Key key, const Value& value) {
       std::memcpy(static_cast<void*>(&place(*table, key).value), &value,

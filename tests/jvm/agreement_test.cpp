@@ -166,7 +166,8 @@ void check_agreement(const Jdk& jdk, const Arguments& chosen_flags) {
   CHECK(unattributed.untagged_bytes < 2 * kToleranceBytes);
   std::cout << fmt::format("| {} | `{}` | {} | {} KB | {:.2f}% |", jdk.version, shown, comparison.categories,
                            comparison.largest_difference_bytes / 1024, unattributed.unknown_percent)
-            << std::endl;
+            << '\n'
+            << std::flush;
 }
 
 void check_each_collector(int version) {

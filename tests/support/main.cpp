@@ -7,7 +7,7 @@
 namespace memstat::test {
 
 void skip(std::string_view reason) {
-  std::cout << "SKIP: " << reason << std::endl;
+  std::cout << "SKIP: " << reason << '\n' << std::flush;
 }
 
 void skip_unless_ci(std::string_view reason) {

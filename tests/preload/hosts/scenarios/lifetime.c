@@ -75,7 +75,7 @@ void fork_and_dump(void) {
 // A child of vfork resets its signals, as Python's does, in its parent's memory.
 void reset_signals_after_vfork(void) {
   signal(SIGUSR2, SIG_IGN);
-  const pid_t child = vfork();  // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+  const pid_t child = vfork();  // NOLINT(bugprone-unsafe-functions)
   if (child == 0) _exit(signal(SIGUSR2, SIG_DFL) == SIG_ERR);
   expect_success_of(child);
   EXPECT(signal(SIGUSR2, SIG_IGN) == SIG_IGN);
