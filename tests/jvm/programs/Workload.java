@@ -1,4 +1,5 @@
 import java.io.ByteArrayOutputStream;
+import java.io.File;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.lang.management.CompilationMXBean;
@@ -8,6 +9,7 @@ import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
+import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -73,10 +75,24 @@ public final class Workload {
     System.gc();
   }
 
+  /** A long compilation shows in no counter until it ends, but the kernel knows that its thread runs. */
+  private static int countRunningThreads() {
+    int count = 0;
+    for (File thread : new File("/proc/self/task").listFiles()) {
+      try {
+        if (new String(Files.readAllBytes(thread.toPath().resolve("stat"))).contains(") R ")) count++;
+      } catch (IOException ended) {
+        continue;
+      }
+    }
+    return count;
+  }
+
   private static void awaitCompilers() throws InterruptedException {
     CompilationMXBean compilers = ManagementFactory.getCompilationMXBean();
     long before = -1;
-    while (compilers != null && before != compilers.getTotalCompilationTime()) {
+    while (
+        compilers != null && (countRunningThreads() > 1 || before != compilers.getTotalCompilationTime())) {
       before = compilers.getTotalCompilationTime();
       Thread.sleep(200);
     }
