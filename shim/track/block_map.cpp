@@ -133,14 +133,14 @@ std::size_t BlockMap::resident_bytes() {
 }
 
 void trim_block_map_if_shrunk() {
-  // Growth counts too: it is all that shows of blocks that came and went between two calls.
-  constexpr std::size_t kSlackBytes = 1 << 20;
+  // Growth counts too: blocks that come and go leave empty pages all over the allocator's free space.
+  constexpr std::size_t kSlackBytes = 128 << 10;
   static constinit std::size_t trimmed_bytes = 0;
   static constinit std::int64_t most_blocks = 0;
   const std::size_t bytes = block_map.resident_bytes();
   const Amount live = ledger.total_malloc.current();
   most_blocks = std::max(most_blocks, live.count);
-  const bool has_grown = bytes > trimmed_bytes + trimmed_bytes / 4 + kSlackBytes;
+  const bool has_grown = bytes > trimmed_bytes + trimmed_bytes / 64 + kSlackBytes;
   const bool has_emptied = bytes > kSlackBytes && live.count < most_blocks - most_blocks / 4;
   if (!has_grown && !has_emptied) return;
   block_map.trim();
