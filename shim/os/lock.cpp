@@ -19,7 +19,7 @@ struct alignas(64) Word {
 
 // A page of its own, which the kernel clears in a child. It has room for more locks than the shim declares.
 alignas(kPageBytes) constinit std::array<Word, kPageBytes / sizeof(Word)> words{};
-constinit std::atomic<std::uint32_t> slots_taken{0};
+constinit std::array<std::atomic<const Lock*>, words.size()> owners{};
 
 constexpr std::uint64_t bit(int signal) {
   return std::uint64_t{1} << (signal - 1);
@@ -47,11 +47,12 @@ OwnScope::~OwnScope() {
 
 std::atomic<std::uint32_t>& Lock::word() {
   static_assert(sizeof words == kPageBytes);
-  if (slot_.load() == 0) {
-    std::uint32_t none = 0;
-    slot_.compare_exchange_strong(none, ++slots_taken);
+  // Threads that race for a lock's first use all arrive at the same slot.
+  for (std::uint32_t slot = 1; slot_.load() == 0; ++slot) {
+    const Lock* owner = nullptr;
+    if (owners[slot].compare_exchange_strong(owner, this) || owner == this) slot_ = slot;
   }
-  return words[slot_.load() % words.size()].value;
+  return words[slot_.load()].value;
 }
 
 Guard::Guard(Lock& lock, std::int64_t timeout_ns) : lock_(lock) {
