@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "report/edit_distance.hpp"
 #include "report/strings.hpp"
 #include "report/units.hpp"
 
@@ -201,6 +202,14 @@ Settings read_settings(const Environment& environment, std::vector<BadSetting>& 
     }
   }
   return settings;
+}
+
+std::optional<Text> misspelt_setting(Text variable) {
+  const std::string typed = lowercase(variable);
+  const auto edits_to = [&](const Variable& known) { return edit_distance(typed, lowercase(known.name)); };
+  const Variable& nearest = *std::ranges::min_element(kVariables, {}, edits_to);
+  if (variable == nearest.name || edits_to(nearest) > 2) return std::nullopt;
+  return nearest.name;
 }
 
 }  // namespace memstat

@@ -7,6 +7,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "report/usage.hpp"
@@ -65,5 +66,9 @@ using Environment = std::function<const char*(const char* variable)>;
 
 // A bad value leaves its default in place and is added to `bad`.
 Settings read_settings(const Environment& environment, std::vector<BadSetting>& bad);
+
+// The setting that this variable's name is a slip away from. Others, such as a MEMSTAT_VERSION in a
+// Dockerfile, are the user's own.
+std::optional<std::string_view> misspelt_setting(std::string_view variable);
 
 }  // namespace memstat

@@ -21,6 +21,8 @@
 namespace memstat::dump {
 namespace {
 
+constexpr std::string_view kPrefix = "MEMSTAT_";
+
 // Never destroyed: a dump can be taken after destructors have run.
 constinit Config* the_config = nullptr;
 constinit pid_t own_pid = 0;
@@ -30,13 +32,25 @@ constinit bool is_fork = false;
 bool claim_settings() {
   const std::string pid = std::to_string(own_pid);
   if (const char* root = os::find_variable(kRootPidVariable)) return root == pid;
-  if (os::has_variable_starting_with("MEMSTAT_")) os::add_variable(kRootPidVariable, pid);
+  if (!os::variable_names_starting_with(kPrefix).empty()) os::add_variable(kRootPidVariable, pid);
   return true;
 }
 
 void warn_at_start(Config& config, std::string feature, std::string reason) {
   if (config.is_root) log(LogLevel::warn, reason);
   config.notes.push_back({std::move(feature), std::move(reason)});
+}
+
+void warn_of_settings(Config& config, const std::vector<BadSetting>& bad) {
+  for (const BadSetting& each : bad) {
+    warn_at_start(
+        config, "settings",
+        fmt::format("{}={}: expected {}; using the default", each.variable, each.value, each.expected));
+  }
+  for (const std::string_view name : os::variable_names_starting_with(kPrefix)) {
+    if (const auto meant = misspelt_setting(name))
+      warn_at_start(config, "settings", fmt::format("{} is not a setting; did you mean {}?", name, *meant));
+  }
 }
 
 void load_rules(Config& config) {
@@ -68,16 +82,13 @@ void load_config() {
     config->directory = directory.data();
 
   open_log(config->settings.log_level);
-  for (const BadSetting& each : bad) {
-    warn_at_start(
-        *config, "settings",
-        fmt::format("{}={}: expected {}; using the default", each.variable, each.value, each.expected));
-  }
+  warn_of_settings(*config, bad);
   if (!config->settings.rules_file.empty()) load_rules(*config);
   // At depth 1 only allocator wrappers are unwound, and their rules are all common ones.
   if (config->settings.depth > 1 && !os::load_libunwind()) {
     config->notes.push_back(
-        {"sites", "libunwind is not installed, so a stack ends at a frame with an unusual layout"});
+        {"sites",
+         "libunwind is not installed or is in the program's use, so a stack ends at an unusual frame"});
   }
   classify::set_depth(config->settings.depth);
   if (config->settings.jit == JitMode::print) hotspot::jit::keep_for_printing();

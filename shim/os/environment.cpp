@@ -30,8 +30,12 @@ const char* find_variable(const char* name) {
   return nullptr;
 }
 
-bool has_variable_starting_with(std::string_view prefix) {
-  return std::ranges::any_of(variables(), [&](std::string_view entry) { return entry.starts_with(prefix); });
+std::vector<std::string_view> variable_names_starting_with(std::string_view prefix) {
+  std::vector<std::string_view> names;
+  for (const std::string_view entry : variables()) {
+    if (entry.starts_with(prefix)) names.push_back(entry.substr(0, entry.find('=')));
+  }
+  return names;
 }
 
 void add_variable(std::string_view name, std::string_view value) {
