@@ -138,7 +138,10 @@ void without_leaving_a_pipe(Function function) {
 
 bool load_libunwind() {
   if (library.space != nullptr) return true;
-  void* handle = dlopen("libunwind-x86_64.so.8", RTLD_NOW | RTLD_LOCAL);
+  constexpr const char* kName = "libunwind-x86_64.so.8";
+  // A copy that the host has loaded needs its pipe.
+  if (dlopen(kName, RTLD_LAZY | RTLD_NOLOAD) != nullptr) return false;
+  void* handle = dlopen(kName, RTLD_NOW | RTLD_LOCAL);
   const auto find = [&]<typename Function>(Function& function, const char* name) {
     function = reinterpret_cast<Function>(dlsym(handle, name));
     return function != nullptr;

@@ -49,7 +49,7 @@ inline bool unwind(Cursor& cursor, UnwindRule rule, Address stack_end) {
 std::optional<UnwindRule> read_common_rule(Address return_address, const void* eh_frame_header);
 
 // Loads libunwind, privately. Not from a hook, and before the host has threads. False where it is not
-// installed.
+// installed, or the host has it loaded.
 bool load_libunwind();
 // libunwind's answer, or the end of the stack where it is not loaded. Its user serialises the calls.
 UnwindRule ask_libunwind(Address return_address, const void* eh_frame_header);

@@ -67,6 +67,15 @@ TEST_CASE("MEMSTAT_DEPTH reaches past a frame that only libunwind can read") {
   CHECK(site_in(dump_after(steps).snapshot, "hidden_leak").frames.size() == 1);
 }
 
+TEST_CASE("a libunwind that the host has loaded is left alone, and the dump says so") {
+  const auto library = system_library("libunwind-x86_64.so.8");
+  if (!library) return;
+  const Result result = dump_after({"load", native_host("libapple.so"), "leak", "1009"},
+                                   {{"MEMSTAT_DEPTH", "5"}, {"LD_PRELOAD", *library}});
+  CHECK(functions_of(site_in(result.snapshot, "hidden_leak")).back() == "with_realigned_stack");
+  CHECK_THAT(result.text, contains("libunwind is not installed or is in the program's use"));
+}
+
 TEST_CASE("dlclose leaves no stale records when another library takes the address") {
   const Snapshot snapshot = dump_after({"load", native_host("libapple.so"), "leak", "1009", "unload",  //
                                         "load", native_host("libgrape.so"), "leak", "2003", "unload",  //
