@@ -17,11 +17,15 @@ using Json = nlohmann::ordered_json;
 constexpr std::size_t kColumns = 100;
 constexpr std::size_t kFramesPastMethod = 3;
 
+bool is_one_moment(std::span<const Snapshot> dumps) {
+  return dumps.size() == 1 && dumps.back().timeline.empty();
+}
+
 // What the findings could not take into account.
 std::vector<std::string> notes_on(std::span<const Snapshot> dumps) {
   const Snapshot& last = dumps.back();
   std::vector<std::string> notes;
-  if (dumps.size() == 1 && last.timeline.empty()) {
+  if (is_one_moment(dumps)) {
     notes.emplace_back("One report without a timeline cannot show growth. Give two or more, oldest first.");
   }
   if (explanation::lacks_json(last)) {
@@ -109,8 +113,11 @@ Json or_null(const std::string& text) {
 void write_findings_text(std::span<const Snapshot> dumps, std::span<const Finding> findings,
                          const Sink& sink) {
   write_paragraph("", heading(dumps), sink);
-  if (findings.empty())
-    sink("\nFound nothing: no growth beyond warm-up, no large peak, and little freed memory held.\n");
+  if (findings.empty()) {
+    sink(is_one_moment(dumps)
+             ? "\nFound nothing, but there is too little to go on.\n"
+             : "\nFound nothing: no growth beyond warm-up, no large peak, and little freed memory held.\n");
+  }
   for (std::size_t index = 0; index < findings.size(); ++index) {
     write_finding(index + 1, findings[index], sink);
   }

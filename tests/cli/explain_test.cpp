@@ -74,7 +74,8 @@ TEST_CASE("explain reads the JVM's own reports and diffs") {
     CHECK_THAT(run_memstat({"explain", nmt(jdk + "/summary-before.txt"), after}).out,
                contains(finding) && !contains("\n2. "));
     CHECK_THAT(run_memstat({"explain", nmt(jdk + "/summary-diff.txt")}).out, contains(finding));
-    CHECK_THAT(run_memstat({"explain", after}).out, contains("Found nothing") && contains("two or more"));
+    CHECK_THAT(run_memstat({"explain", after}).out,
+               contains("Found nothing") && contains("two or more") && !contains("no growth"));
   }
 }
 

@@ -28,7 +28,8 @@ function findingCard(finding, index) {
 }
 
 function findingsSection({explanation: {findings, notes}, dump}) {
-  const nothing = 'Found nothing: no growth beyond warm-up, no large peak, and little freed memory held.';
+  const nothing = dump.timeline.length < 2 ? 'Found nothing, but there is too little to go on.' :
+      'Found nothing: no growth beyond warm-up, no large peak, and little freed memory held.';
   return section('findings', 'Findings', findings.length > 1 && 'Largest first.',
       dump.incomplete && element('p.warning', 'This dump is incomplete. The notes at the end say what it lacks.'),
       findings.length > 0 ? findings.map(findingCard) : element('p', nothing), noteLines(notes));
