@@ -169,7 +169,11 @@ void add_period(CLI::App& flags, const char* name, std::chrono::milliseconds& pe
 }
 
 void add_process(CLI::App& flags, pid_t& pid, std::chrono::milliseconds& timeout) {
-  flags.add_option("PID", pid, "A process that runs under libmemstat.so")->required();
+  const auto check = [](const std::string& text) {
+    const bool is_number = !text.empty() && text.find_first_not_of("0123456789") == std::string::npos;
+    return is_number ? "" : fmt::format("\"{}\" is not a process id", text);
+  };
+  flags.add_option("PID", pid, "A process that runs under libmemstat.so")->required()->check(check);
   add_period(flags, "--timeout", timeout, "How long to wait for its answer [30s]");
 }
 

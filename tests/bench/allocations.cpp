@@ -1,7 +1,7 @@
 // The native workloads of scripts/bench. Each prints its figures on one line.
-//   loop THREADS LIVE PAIRS   ns of thread CPU time for a free and a malloc; LIVE and PAIRS are for each
-//   thread fill COUNT BYTES          RSS in KB with the blocks live, and again after they are freed dump
-//   COUNT                ms until a dump is on disk, and the longest wait in us of a thread that allocates
+//   loop THREADS LIVE PAIRS   ns of CPU time for a free and a malloc; LIVE and PAIRS are for each thread
+//   fill COUNT BYTES          RSS in KB with the blocks live, and again after they are freed
+//   dump COUNT                ms until a dump is on disk, and an allocating thread's longest wait in us
 #include <malloc.h>
 #include <pthread.h>
 #include <sys/resource.h>

@@ -16,6 +16,7 @@ TEST_CASE("usage: a slip gives status 2 and one line that names it") {
   auto [arguments, named] = GENERATE(table<Arguments, std::string>({
       {Arguments(), "a command is required"},
       {{"--frobnicate"}, "--frobnicate"},
+      {Arguments{"dump", "java"}, "\"java\" is not a process id"},
       {{"dif\n\x1b[2J"}, "dif\\n\\x1b[2J"},
   }));
   Outcome outcome = run_memstat(arguments);
