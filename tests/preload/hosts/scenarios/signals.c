@@ -126,8 +126,9 @@ void reuse_descriptors(void) {
 // Waits until the shim's thread has a dump's file open, and takes its number for the file "data".
 void take_over_the_dumps_descriptor(void) {
   call_from_many_sites(malloc, 7, 20000);
-  have_had_a_thread();
+  // Before the shim has a thread, which could hold the lowest number just then.
   const int data = open("data", O_RDWR | O_CREAT, 0600);
+  have_had_a_thread();
   const int taken = data + 1;
   for (off_t written = 0; written < (off_t)(100 * KB); written = lseek(taken, 0, SEEK_CUR)) {
     kill(getpid(), SIGUSR2);
