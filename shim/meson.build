@@ -5,6 +5,7 @@ tracking_sources = files(
   'os/own_memory.cpp',
   'os/private_heap.cpp',
   'track/batch.cpp',
+  'track/batch_pool.cpp',
   'track/block_map.cpp',
   'track/counters.cpp',
   'track/ledger.cpp',

@@ -1,6 +1,6 @@
-// A busy thread's private changes to the counters. Shared atomics are exact but slow under contention, so a
-// thread that allocates fast gathers its changes here, and posts each when it passes kBatchBytes. Only the
-// owner writes; a dump reads from any thread.
+// Changes to the counters that are not yet shared. Shared atomics are exact but slow under contention, so
+// busy threads gather their changes here, and post each when it passes kBatchBytes. Only the thread that
+// holds a batch writes; a dump reads from any thread.
 #pragma once
 
 #include <algorithm>
@@ -66,6 +66,9 @@ class Delta {
 
 class Batch {
  public:
+  static constexpr std::int32_t kMostUnpostedCalls = 65536;
+  static_assert(kMostUnpostedCalls < 1 << (Delta::kCountBits - 1), "a batched count must not overflow");
+
   struct alignas(32) Slot {
     Delta delta;
     Delta* category = nullptr;
@@ -106,10 +109,18 @@ class Batch {
   const auto& categories() const { return categories_; }
   const Delta& total() const { return total_; }
 
-  // Null where too many threads have one, or memory has run out.
-  static Batch* acquire();
-  // Posts all, and leaves the batch to another thread.
+  // A batch is made held. The holder that drops it may leave changes in it.
+  bool try_hold() {
+    return !held_.load(std::memory_order_relaxed) && !held_.exchange(true, std::memory_order_acquire);
+  }
+  void drop() { held_.store(false, std::memory_order_release); }
+  // Posts all, forgets the accounts, and drops it.
   void release();
+
+  // For holders that come and go: call it with each change, so that a count cannot overflow.
+  void post_all_now_and_then() {
+    if (++changes_ % kMostUnpostedCalls == 0) post_all();
+  }
 
  private:
   [[gnu::always_inline]] Slot& slot_for(AccountId account) {
@@ -127,11 +138,9 @@ class Batch {
 
   std::array<Slot, 512> slots_{};
   Delta total_;
-  std::atomic<bool> in_use_{false};
+  std::atomic<bool> held_{true};
+  std::uint32_t changes_ = 0;
   std::array<Delta, NameTable::kCapacity> categories_{};
 };
-
-// Every batch there has been. There are no more of them than threads ever batched at one time.
-std::span<const std::atomic<Batch*>> all_batches();
 
 }  // namespace memstat::track

@@ -3,6 +3,7 @@
 #include <sys/single_threaded.h>
 
 #include "shim/os/system.hpp"
+#include "shim/track/batch_pool.hpp"
 
 namespace memstat::track {
 namespace {
@@ -10,9 +11,39 @@ namespace {
 // javac makes 70,000 calls a second, so ordinary work keeps exact peaks.
 constexpr std::int64_t kBusyCallsPerSecond = 1'000'000;
 constexpr std::int32_t kCallsBetweenReviews = 8192;
-constexpr std::int32_t kBatchedCallsBetweenReviews = 65536;
-static_assert(kBatchedCallsBetweenReviews < 1 << (Delta::kCountBits - 1),
-              "a batched count must not overflow");
+constexpr std::int32_t kBatchedCallsBetweenReviews = Batch::kMostUnpostedCalls;
+
+// Threads that are not busy one by one still contend for the counters, and can then never become so.
+constexpr std::int64_t kBusyProcessCallsPerSecond = 2 * kBusyCallsPerSecond;
+constexpr std::int32_t kCallsInATick = 64;
+constexpr std::uint32_t kTicksBetweenReviews = 1024;
+
+// Of the calls by threads that keep no batch.
+struct ProcessRate {
+  alignas(64) std::atomic<bool> busy;
+  alignas(64) std::atomic<std::uint32_t> ticks;
+  std::atomic<std::int64_t> last_review_ns;
+};
+constinit ProcessRate process_rate{};
+
+void tick_for_process() {
+  if (__libc_single_threaded != 0 || ++process_rate.ticks % kTicksBetweenReviews != 0) return;
+  constexpr std::int64_t kCalls = std::int64_t{kTicksBetweenReviews} * kCallsInATick;
+  const std::int64_t now_ns = os::clock_ns();
+  set_process_busy(now_ns - process_rate.last_review_ns.exchange(now_ns) <
+                   kCalls * os::kSecondNs / kBusyProcessCallsPerSecond);
+}
+
+Batch* borrow_if_process_is_busy(const ThreadState& thread) {
+  // A cleaner's frees are told apart by who posts them.
+  if (thread.is_cleaner.load(std::memory_order_relaxed)) return nullptr;
+  if (thread.calls_until_review % kCallsInATick == 1) tick_for_process();
+  return process_rate.busy.load(std::memory_order_relaxed) ? borrow_batch() : nullptr;
+}
+
+void count_in(Batch& batch, AccountId account, std::size_t bytes, int count) {
+  count > 0 ? batch.add(account, bytes) : batch.subtract(account, bytes);
+}
 
 void review_rate(ThreadState& thread) {
   const std::int64_t now_ns = os::clock_ns();
@@ -23,7 +54,7 @@ void review_rate(ThreadState& thread) {
   if (!busy || thread.record == nullptr || thread.is_cleaner || thread.observer != nullptr) {
     stop_batching();
   } else if (thread.batch == nullptr) {
-    thread.batch = Batch::acquire();
+    thread.batch = acquire_batch();
   } else {
     thread.batch->post_all();
   }
@@ -74,15 +105,22 @@ void settle_peak(Reading& reading, const Gauge& gauge) {
 void count_slowly(AccountId account, std::size_t bytes, int count) {
   ThreadState& thread = this_thread;
   if (--thread.calls_until_review <= 0) review_rate(thread);
-  if (thread.batch != nullptr) {
-    count > 0 ? thread.batch->add(account, bytes) : thread.batch->subtract(account, bytes);
-    return;
+  if (thread.batch != nullptr) return count_in(*thread.batch, account, bytes, count);
+  if (Batch* borrowed = borrow_if_process_is_busy(thread)) {
+    count_in(*borrowed, account, bytes, count);
+    borrowed->post_all_now_and_then();
+    borrowed->drop();
+  } else {
+    const Amount change{static_cast<std::int64_t>(bytes) * count, count};
+    charge_account(account, change, change);
+    charge_category(category_of(account), change, change);
+    ledger.total_malloc.add(change);
   }
-  const Amount change{static_cast<std::int64_t>(bytes) * count, count};
-  charge_account(account, change, change);
-  charge_category(category_of(account), change, change);
-  ledger.total_malloc.add(change);
   if (thread.observer != nullptr) thread.observer(account, bytes, count);
+}
+
+void set_process_busy(bool busy) {
+  if (process_rate.busy.exchange(busy) && !busy) post_borrowable_batches();
 }
 
 void stop_batching() {

@@ -1,4 +1,4 @@
-// Counts blocks into the ledger: directly, or through a batch while the thread is busy.
+// Counts blocks into the ledger: directly, or through a batch while the thread or the process is busy.
 #pragma once
 
 #include <vector>
@@ -29,6 +29,9 @@ void count_slowly(AccountId account, std::size_t bytes, int count);
     count_slowly(account, bytes, -1);
   }
 }
+
+// While it is, threads without a batch borrow one for each call. The next review of its rate decides anew.
+void set_process_busy(bool busy);
 
 void stop_batching();
 void observe_this_thread(BlockObserver observer);

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "shim/os/private_heap.hpp"
+#include "shim/track/batch_pool.hpp"
 #include "shim/track/blocks.hpp"
 #include "shim/track/key_table.hpp"
 #include "shim/track/mappings.hpp"
@@ -136,7 +137,7 @@ void change_at_random(Random& random, SiteId site, Pages& pages) {
 // Makes the thread batch, or not, however slow the sanitizer is.
 void force_batching(bool batching) {
   stop_batching();
-  this_thread.batch = batching ? Batch::acquire() : nullptr;
+  this_thread.batch = batching ? acquire_batch() : nullptr;
   this_thread.calls_until_review = 1 << 18;
 }
 
@@ -318,6 +319,43 @@ TEST_CASE("batched peaks of several threads stay within the stated bound") {
   const Readings readings = read_counters();
   model.check(readings, readings.peak_error_bytes);
   CHECK(readings.peak_error_bytes <= (kThreads + 1) * kBatchBytes);
+}
+
+TEST_CASE("threads that borrow batches lose no change, and keep peaks within the stated bound") {
+  CounterModel in_turns;
+  std::mutex turn;
+  std::array<CounterModel, kThreads> at_once;
+  run_together(
+      [&](unsigned thread) {
+        Random random(thread);
+        for (int step = 0; step < 20000; ++step) {
+          // The rate under a sanitizer would end the borrowing. One thread ends it on purpose.
+          if (step % 100 == 0) set_process_busy(thread != 0 || step % 1000 != 0);
+          at_once[thread].step(random);
+          const std::scoped_lock lock(turn);
+          in_turns.step(random);
+        }
+      },
+      [] { read_counters(); });
+  REQUIRE_FALSE(all_batches().empty());
+  const Readings readings = read_counters();
+  in_turns.check(readings, readings.peak_error_bytes);
+  for (const CounterModel& model : at_once) {
+    model.check(readings, readings.peak_error_bytes);
+  }
+  set_process_busy(false);
+  CHECK(ledger.categories[category_of(in_turns.account)].malloc.current() == in_turns.current);
+}
+
+TEST_CASE("a borrowed batch holds more empty blocks than its count has bits for") {
+  const AccountId account = account_for({.site = new_site(false)});
+  constexpr std::int64_t kBlocks = std::int64_t{2} << Delta::kCountBits;
+  for (std::int64_t block = 0; block < kBlocks; ++block) {
+    if (block % 64 == 0) set_process_busy(true);
+    count_allocation(account, 0);
+  }
+  CHECK(read_counters().accounts[account] == Amount{0, kBlocks});
+  set_process_busy(false);
 }
 
 TEST_CASE("the count at a peak is never negative, whatever a batch hides") {
