@@ -55,7 +55,11 @@ class Churn {
 
   // Profilers that record whole stacks need some stack to record.
   [[gnu::noinline]] void run(long pairs, int frames = kStackFrames) {
-    if (frames > 0) return run(pairs, frames - 1);
+    if (frames > 0) {
+      run(pairs, frames - 1);
+      // Or the call would become a jump.
+      return std::atomic_signal_fence(std::memory_order_seq_cst);
+    }
     for (long pair = 0; pair < pairs; ++pair) {
       const std::uint64_t random = next();
       void*& block = blocks_[(random >> 32) * blocks_.size() >> 32];
