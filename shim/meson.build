@@ -68,6 +68,7 @@ shim_sources = files(
   'hooks/mmap.cpp',
   'hooks/mutex.cpp',
   'hooks/new.cpp',
+  'hooks/pipe.cpp',
   'hooks/signals.cpp',
   'hooks/threads.cpp',
   'hotspot/arenas.cpp',

@@ -1,13 +1,10 @@
 // libunwind, kept away from the host. Linking it would take over _Unwind_*, and its local mode takes the
-// loader's lock and probes memory through a pipe. So it is loaded privately, and steps over a made-up stack
-// whose contents reveal the rule.
+// loader's lock and probes memory through a pipe. So it is loaded out of sight, and steps over a made-up
+// stack whose contents reveal the rule.
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <libunwind.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include <array>
+#include <atomic>
 #include <cstring>
 
 #include "shim/os/eh_frame.hpp"
@@ -120,26 +117,12 @@ UnwindRule step_once(Address return_address, const void* eh_frame_header) {
   return stepped ? rule_that_gives(caller) : UnwindRule{};
 }
 
-// libunwind 1.6 opens a pipe when it starts. Our accessors never use it, and the host must not find it.
-template <typename Function>
-void without_leaving_a_pipe(Function function) {
-  const std::array<int, 2> lowest_free = {open("/", O_PATH | O_CLOEXEC), open("/", O_PATH | O_CLOEXEC)};
-  for (const int descriptor : lowest_free) {
-    close(descriptor);
-  }
-  function();
-  for (const int descriptor : lowest_free) {
-    struct stat status {};
-    if (fstat(descriptor, &status) == 0 && S_ISFIFO(status.st_mode)) close(descriptor);
-  }
-}
-
 }  // namespace
 
 bool load_libunwind() {
   if (library.space != nullptr) return true;
   constexpr const char* kName = "libunwind-x86_64.so.8";
-  // A copy that the host has loaded needs its pipe.
+  // The host may allocate while it holds a lock of that copy's.
   if (dlopen(kName, RTLD_LAZY | RTLD_NOLOAD) != nullptr) return false;
   void* handle = dlopen(kName, RTLD_NOW | RTLD_LOCAL);
   const auto find = [&]<typename Function>(Function& function, const char* name) {
@@ -162,7 +145,8 @@ bool load_libunwind() {
   accessors.access_mem = access_mem;
   accessors.access_reg = access_reg;
   library.space = create_space(&accessors, 0);
-  without_leaving_a_pipe([] { ask_libunwind(0, nullptr); });
+  // It sets itself up at its first use, which must not be inside a hook.
+  ask_libunwind(0, nullptr);
   return library.space != nullptr;
 }
 

@@ -36,7 +36,7 @@ TEST_CASE("the library exports its hooks and nothing else") {
       mmap mmap64 munmap mremap mprotect \
       pthread_create thrd_create pthread_setname_np pthread_mutex_unlock prctl unshare setns \
       sigaction signal __sysv_signal pthread_kill \
-      dlclose _exit _Exit)");
+      pipe2 dlclose _exit _Exit)");
   CHECK(words_from(R"(nm --dynamic --defined-only "$0" | awk '{ print $3 }')") == hooks);
 }
 

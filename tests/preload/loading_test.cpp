@@ -117,4 +117,10 @@ TEST_CASE("allocating at known sites makes no system call") {
   CHECK(finish_cleanly(host).out == "none\n");
 }
 
+TEST_CASE("a host that loads libunwind after the shim did keeps its files") {
+  if (!system_library("libunwind-x86_64.so.8")) return;
+  Host host(scenario({"unwind_with_libunwind"}, kDeepStacks));
+  finish_cleanly(host);
+}
+
 }  // namespace memstat::test

@@ -1,5 +1,6 @@
 // Hosts that load libraries.
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <link.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -8,6 +9,8 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <ucontext.h>
+#include <unistd.h>
 
 #include "scenario.h"
 
@@ -158,4 +161,24 @@ void allocate_without_system_calls(void) {
   }
   say("none");
   syscall(SYS_exit_group, 0);
+}
+
+// Its files get the lowest descriptors, which libunwind must not take for the pipe that it probes memory
+// with.
+void unwind_with_libunwind(void) {
+  const int input = open("/proc/self/exe", O_RDONLY);
+  const int output = open("data", O_RDWR | O_CREAT, 0600);
+  void* library = dlopen("libunwind-x86_64.so.8", RTLD_NOW);
+  EXPECT(library != NULL);
+  int (*start)(void*, ucontext_t*) = function_in(library, "_Ux86_64_init_local");
+  int (*step)(void*) = function_in(library, "_Ux86_64_step");
+  static long cursor[1024];
+  ucontext_t context;
+  EXPECT(getcontext(&context) == 0 && start(cursor, &context) == 0);
+  int frames = 0;
+  while (step(cursor) > 0) {
+    ++frames;
+  }
+  EXPECT(frames >= 2);
+  EXPECT(lseek(input, 0, SEEK_CUR) == 0 && lseek(output, 0, SEEK_END) == 0);
 }
