@@ -110,7 +110,9 @@ TEST_CASE("a bad setting gets one warning that names it, and the default") {
 TEST_CASE("a misspelt setting gets a warning, and a variable of the user's own gets none") {
   CHECK(stderr_with({{"MEMSTAT_PRINT", "0"}, {"MEMSTAT_INTERVALL", "60s"}}) ==
         "memstat: warning: MEMSTAT_INTERVALL is not a setting; did you mean MEMSTAT_INTERVAL?\n");
-  CHECK(stderr_with({{"MEMSTAT_PRINT", "0"}, {"MEMSTAT_VERSION", "1"}, {"MEMSTAT_HOME", "/"}}).empty());
+  CHECK(stderr_with(
+            {{"MEMSTAT_PRINT", "0"}, {"MEMSTAT_VERSION", "1"}, {"MEMSTAT_DIR", "/"}, {"MEMSTAT_HOME", "/"}})
+            .empty());
 }
 
 TEST_CASE("a dump that cannot be written gives one warning and no file") {
