@@ -18,7 +18,7 @@ constexpr std::size_t kColumns = 100;
 constexpr std::size_t kFramesPastMethod = 3;
 
 bool is_one_moment(std::span<const Snapshot> dumps) {
-  return dumps.size() == 1 && dumps.back().timeline.empty();
+  return dumps.size() == 1 && dumps.back().timeline.size() < 2;
 }
 
 // What the findings could not take into account.
@@ -26,7 +26,7 @@ std::vector<std::string> notes_on(std::span<const Snapshot> dumps) {
   const Snapshot& last = dumps.back();
   std::vector<std::string> notes;
   if (is_one_moment(dumps)) {
-    notes.emplace_back("One report without a timeline cannot show growth. Give two or more, oldest first.");
+    notes.emplace_back("One report of one moment cannot show growth. Give two or more, oldest first.");
   }
   if (explanation::lacks_json(last)) {
     notes.emplace_back(

@@ -66,6 +66,13 @@ TEST_CASE("explain refuses by name what is not of the same process") {
   }
 }
 
+TEST_CASE("explain does not clear a program of which it has seen one moment") {
+  const TempDir folder;
+  REQUIRE(run_memstat({"run", "--output", folder / "one", "--", "true"}).status == 0);
+  CHECK_THAT(run_memstat({"explain", folder / "one.json"}).out,
+             contains("too little to go on") && !contains("no growth"));
+}
+
 TEST_CASE("explain reads the JVM's own reports and diffs") {
   for (const std::string jdk : {"jdk08", "jdk11", "jdk17", "jdk21", "jdk25"}) {
     CAPTURE(jdk);
