@@ -26,7 +26,8 @@ class BudgetReader {
   Budget read(const toml::table& root) {
     if (const toml::node* version = root.get("format_version");
         version && version->value_exact<std::int64_t>() != kBudgetVersion) {
-      fail(*version, fmt::format("this memstat reads format_version {}", kBudgetVersion));
+      fail(*version, fmt::format("this memstat reads format_version {}{}", kBudgetVersion,
+                                 version->is_integer() ? "" : ", as a whole number without quotes"));
     }
     check_keys(root, {"format_version", "limit", "ignore", "compilation"});
     for (const toml::table* table : tables(root, "limit")) {

@@ -243,6 +243,8 @@ TEST_CASE("budget: a mistake in the file is named with its line") {
       {limit("Lib\u00a0x", "max = 1"), "line 2: category holds a no-break space"},
       {limit("Zlib", ""), "line 1: the limit needs max_growth"},
       {"[[ignore]]\nsite = 'f'", "line 1: \"reason\" is missing"},
+      {"format_version = '1'",
+       "line 1: this memstat reads format_version 1, as a whole number without quotes"},
       {"format_version = 2", "line 1: this memstat reads format_version 1"},
       {"# nothing", "the budget has no [[limit]]"},
       {replaced(std::string(9000, '.'), ".", "a.") + "a = 1", "line 1: more than 64 dots"},
