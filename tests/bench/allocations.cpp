@@ -119,6 +119,7 @@ long rss_kb() {
 void fill(long count, long bytes) {
   std::thread([] {}).join();
   std::vector<void*> blocks(count);
+  const long empty_kb = rss_kb();
   for (void*& block : blocks) {
     block = std::malloc(bytes);
   }
@@ -127,7 +128,10 @@ void fill(long count, long bytes) {
     std::free(block);
   }
   malloc_trim(0);
-  sleep(3);
+  // The shim's thread rations its time, so it can take up to 30 s to look.
+  for (int seconds = 0; seconds < 35 && rss_kb() > empty_kb + 2048; ++seconds) {
+    sleep(1);
+  }
   std::printf("%ld %ld\n", live_kb, rss_kb());
 }
 
