@@ -27,7 +27,8 @@ os::UnwindRule cached_rule(const Step& step) {
 }
 
 // A block keeps its tag through realloc, which some builds reach by a jump that loses the tag.
-track::TagCode read_tag(const Step& step, const os::Caller& caller, track::AccountId resized) {
+[[gnu::always_inline]] inline track::TagCode read_tag(const Step& step, const os::Caller& caller,
+                                                      track::AccountId resized) {
   if (resized != 0 && step.in_jvm.load(std::memory_order_relaxed)) {
     if (const track::TagCode tag = track::ledger.accounts[resized].key.hotspot_tag) return tag;
   }
@@ -35,7 +36,7 @@ track::TagCode read_tag(const Step& step, const os::Caller& caller, track::Accou
   return number == 0 ? track::kNoTag : static_cast<track::TagCode>(caller.registers[number - 1] + 1);
 }
 
-// The same walk as account_by_walking's, which fills in each step on its way.
+// The same walk as known_account's, which fills in each step on its way.
 class FirstWalk {
  public:
   FirstWalk(const os::Caller& caller, track::AccountId resized)
@@ -128,17 +129,29 @@ void forget_steps(Predicate should_forget) {
 
 constinit decltype(steps) steps;
 
-track::AccountId account_by_walking(const os::Caller& caller, track::AccountId resized) {
+track::AccountId known_account(const Step* step, const os::Caller& caller, track::AccountId resized) {
   os::Cursor cursor = caller.cursor;
   const os::Address stack_end = stack_end_for(cursor.sp);
-  std::uint32_t path = track::this_thread.pool.load(std::memory_order_relaxed);
-  while (const Step* step = steps.find({cursor.pc, path})) {
-    if (const track::AccountId account = step->account.load(std::memory_order_acquire)) return account;
-    if ((path = step->path.load(std::memory_order_acquire)) == 0) break;
+  while (step != nullptr) {
+    std::uint32_t path = step->path.load(std::memory_order_acquire);
+    if (path == 0) [[unlikely]] {
+      break;
+    }
     path |= read_tag(*step, caller, resized);
-    if (!os::unwind(cursor, cached_rule(*step), stack_end)) cursor.pc = kEndOfStack;
+    if (!os::unwind(cursor, cached_rule(*step), stack_end)) [[unlikely]] {
+      cursor.pc = kEndOfStack;
+    }
+    step = steps.find({cursor.pc, path});
+    if (const track::AccountId account = direct_account(step)) return account;
   }
-  return learn_account(caller, resized);
+  return 0;
+}
+
+track::AccountId account_by_walking(const os::Caller& caller, track::AccountId resized) {
+  const Step* step = first_step(caller);
+  track::AccountId account = direct_account(step);
+  if (account == 0) account = known_account(step, caller, resized);
+  return account != 0 ? account : learn_account(caller, resized);
 }
 
 void set_depth(int new_depth) {

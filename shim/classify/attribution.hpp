@@ -28,13 +28,21 @@ struct Step {
 
 [[gnu::visibility("hidden")]] extern track::KeyTable<Step, 4 * track::kMaxSites> steps;
 
-// The account where the return address alone decides it, and 0 elsewhere.
-[[gnu::always_inline]] inline track::AccountId direct_account(os::Address return_address) {
-  const Step* step = steps.find({return_address, track::this_thread.pool.load(std::memory_order_relaxed)});
+// Null for a caller that has not been seen yet.
+[[gnu::always_inline]] inline const Step* first_step(const os::Caller& caller) {
+  return steps.find({caller.cursor.pc, track::this_thread.pool.load(std::memory_order_relaxed)});
+}
+
+// The account where the walk ends at this step, and 0 elsewhere.
+[[gnu::always_inline]] inline track::AccountId direct_account(const Step* step) {
   return step == nullptr ? 0 : step->account.load(std::memory_order_acquire);
 }
 
+// Walks on from a first step that has no account. It changes nothing, and gives 0 where the path is new.
 // `resized` is the account of the block that realloc replaces, if any.
+track::AccountId known_account(const Step* step, const os::Caller& caller, track::AccountId resized = 0);
+
+// The whole walk, which learns a path that is new.
 track::AccountId account_by_walking(const os::Caller& caller, track::AccountId resized = 0);
 
 track::Owner owner_of_mapping(const os::Caller& caller, bool is_file);
@@ -43,7 +51,7 @@ track::Owner owner_of_mapping(const os::Caller& caller, bool is_file);
 void set_depth(int depth);
 int site_depth();
 
-// Makes direct_account give 0 from now on, so that every block passes through account_by_walking.
+// From now on no first step has an account, so that every block takes the path of a walk.
 void always_walk();
 
 // Call it after dlclose: another library may be loaded at the same addresses.

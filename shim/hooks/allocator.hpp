@@ -33,7 +33,7 @@ void* record_by_walking(void* block, std::size_t bytes, const os::Caller& caller
   if (block == nullptr) [[unlikely]] {
     return nullptr;
   }
-  const track::AccountId account = classify::direct_account(caller.cursor.pc);
+  const track::AccountId account = classify::direct_account(classify::first_step(caller));
   if (account == 0) return record_by_walking(block, bytes, caller);
   track::add_block(block, {account, bytes});
   return block;

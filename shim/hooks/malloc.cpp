@@ -53,6 +53,29 @@ void* resize(void* block, std::size_t bytes, const os::Caller& caller) {
   return record_by_walking(moved, bytes, caller, old.account);
 }
 
+[[gnu::always_inline]] inline void* record_walked(void* block, std::size_t bytes, track::AccountId account) {
+  if (hotspot::java::names_callers) [[unlikely]] {
+    account = hotspot::java::with_java_stack(account, bytes);
+  }
+  // A branch, so that the counters need not wait for this load.
+  if (const std::size_t overhead_bytes = track::ledger.accounts[account].key.overhead_bytes) [[unlikely]] {
+    bytes -= std::min(bytes, overhead_bytes);
+  }
+  track::add_block(block, {account, bytes});
+  return block;
+}
+
+// A walk is a chain of loads that wait for each other. Begun first, it overlaps with the real call.
+[[gnu::noinline]] void* malloc_by_walking(std::size_t bytes, const classify::Step* first,
+                                          const os::Caller& caller) {
+  const track::AccountId account = classify::known_account(first, caller);
+  void* block = real_allocator.malloc(bytes);
+  if (block == nullptr || account == 0) [[unlikely]] {
+    return record(block, bytes, caller);
+  }
+  return record_walked(block, bytes, account);
+}
+
 [[gnu::noinline, gnu::cold]] void* malloc_inside_memstat(std::size_t bytes, const os::Caller& caller) {
   hotspot::answer_probe(caller, bytes);
   return allocate_own(bytes);
@@ -74,13 +97,7 @@ void find_real_allocator() {
 }
 
 void* record_by_walking(void* block, std::size_t bytes, const os::Caller& caller, track::AccountId resized) {
-  track::AccountId account = classify::account_by_walking(caller, resized);
-  if (hotspot::java::names_callers) [[unlikely]] {
-    account = hotspot::java::with_java_stack(account, bytes);
-  }
-  const std::size_t overhead_bytes = track::ledger.accounts[account].key.overhead_bytes;
-  track::add_block(block, {account, bytes - std::min(bytes, overhead_bytes)});
-  return block;
+  return record_walked(block, bytes, classify::account_by_walking(caller, resized));
 }
 
 void* allocate_own(std::size_t bytes, std::size_t alignment) {
@@ -102,7 +119,14 @@ extern "C" [[gnu::used]] void* memstat_malloc(std::size_t bytes, std::size_t, co
   if (os::inside_memstat) [[unlikely]] {
     return malloc_inside_memstat(bytes, caller);
   }
-  return record(real_allocator.malloc(bytes), bytes, caller);
+  const classify::Step* first = classify::first_step(caller);
+  const track::AccountId account = classify::direct_account(first);
+  if (account == 0) return malloc_by_walking(bytes, first, caller);
+  void* block = real_allocator.malloc(bytes);
+  if (block != nullptr) [[likely]] {
+    track::add_block(block, {account, bytes});
+  }
+  return block;
 }
 
 extern "C" [[gnu::used]] void* memstat_realloc(void* block, std::size_t bytes, const os::Caller& caller) {
