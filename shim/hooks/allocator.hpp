@@ -1,4 +1,4 @@
-// The body of every allocation hook: the real call, and then the record.
+// What the allocation hooks share: the real allocator, and the record of each block.
 #pragma once
 
 #include <cstddef>
