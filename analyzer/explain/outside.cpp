@@ -54,7 +54,7 @@ void find_outside(const Record& record, std::vector<Finding>& findings) {
   const Cgroup before = record.first().cgroup.value_or(Cgroup());
   const Bytes most_bytes = record.first().cgroup ? now.charge_bytes : growth_on_timeline(record);
 
-  // In a cgroup that is shared with others, such as a login session, their doings matter only near a limit.
+  // Unrelated processes can share the cgroup. What they are charged for matters only near its limit.
   const bool is_tight = is_near_limit(record.last());
   const bool is_ours = now.other_processes_bytes <= now.process_bytes / 4;
   const bool is_full = now.limit_bytes > 0 && now.charge_bytes >= now.limit_bytes.value_or(0) / 10 * 9;

@@ -43,7 +43,7 @@ struct Step {
 track::AccountId known_account(const Step* step, const os::Caller& caller, track::AccountId resized = 0);
 
 // The whole walk, which learns a path that is new.
-track::AccountId account_by_walking(const os::Caller& caller, track::AccountId resized = 0);
+track::AccountId account_by_walking(const os::Caller& caller, track::AccountId resized);
 
 track::Owner owner_of_mapping(const os::Caller& caller, bool is_file);
 
