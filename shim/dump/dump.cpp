@@ -6,17 +6,17 @@
 #include "report/json_writer.hpp"
 #include "report/output_path.hpp"
 #include "report/text_writer.hpp"
-#include "shim/dump/config.hpp"
 #include "shim/dump/jit_log.hpp"
-#include "shim/dump/log.hpp"
 #include "shim/dump/metrics_file.hpp"
 #include "shim/dump/queries.hpp"
-#include "shim/dump/snapshot_builder.hpp"
 #include "shim/dump/staged_file.hpp"
 #include "shim/os/lock.hpp"
 #include "shim/os/own_memory.hpp"
 #include "shim/os/private_heap.hpp"
 #include "shim/os/system.hpp"
+#include "shim/runtime/config.hpp"
+#include "shim/runtime/log.hpp"
+#include "shim/snapshot/snapshot_builder.hpp"
 
 namespace memstat::dump {
 namespace {

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include "report/sections/page.hpp"
-#include "shim/dump/config.hpp"
-#include "shim/dump/log.hpp"
 #include "shim/hotspot/jit/compilations.hpp"
 #include "shim/hotspot/jit/watch.hpp"
+#include "shim/runtime/config.hpp"
+#include "shim/runtime/log.hpp"
 
 namespace memstat::dump {
 

@@ -8,12 +8,12 @@
 #include <utility>
 
 #include "report/prometheus_writer.hpp"
-#include "shim/dump/config.hpp"
 #include "shim/dump/dump.hpp"
-#include "shim/dump/log.hpp"
-#include "shim/dump/snapshot_builder.hpp"
 #include "shim/dump/staged_file.hpp"
 #include "shim/os/system.hpp"
+#include "shim/runtime/config.hpp"
+#include "shim/runtime/log.hpp"
+#include "shim/snapshot/snapshot_builder.hpp"
 
 namespace memstat::dump {
 namespace {

@@ -13,13 +13,13 @@
 
 #include "report/json_writer.hpp"
 #include "report/query.hpp"
-#include "shim/dump/config.hpp"
 #include "shim/dump/dump.hpp"
-#include "shim/dump/log.hpp"
-#include "shim/dump/sites.hpp"
-#include "shim/dump/snapshot_builder.hpp"
 #include "shim/os/files.hpp"
 #include "shim/os/system.hpp"
+#include "shim/runtime/config.hpp"
+#include "shim/runtime/log.hpp"
+#include "shim/snapshot/sites.hpp"
+#include "shim/snapshot/snapshot_builder.hpp"
 
 namespace memstat::dump {
 namespace {

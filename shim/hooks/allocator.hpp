@@ -4,8 +4,8 @@
 #include <cstddef>
 
 #include "shim/classify/attribution.hpp"
+#include "shim/elf/module.hpp"
 #include "shim/hooks/next.hpp"
-#include "shim/os/module.hpp"
 #include "shim/track/blocks.hpp"
 
 namespace memstat::hooks {

@@ -4,17 +4,17 @@
 
 #include <cstdlib>
 
-#include "shim/dump/config.hpp"
 #include "shim/dump/dump.hpp"
-#include "shim/dump/dump_signal.hpp"
-#include "shim/dump/log.hpp"
-#include "shim/dump/periodic.hpp"
 #include "shim/dump/queries.hpp"
-#include "shim/dump/reporter.hpp"
 #include "shim/hooks/allocator.hpp"
 #include "shim/hooks/threads.hpp"
 #include "shim/os/private_heap.hpp"
+#include "shim/runtime/config.hpp"
+#include "shim/runtime/log.hpp"
 #include "shim/track/losses.hpp"
+#include "shim/triggers/dump_signal.hpp"
+#include "shim/triggers/periodic.hpp"
+#include "shim/triggers/reporter.hpp"
 
 extern "C" memstat::hooks::NextSymbol __start_memstat_next[];
 extern "C" memstat::hooks::NextSymbol __stop_memstat_next[];

@@ -3,8 +3,8 @@
 
 #include <csignal>
 
-#include "shim/dump/dump_signal.hpp"
 #include "shim/hooks/next.hpp"
+#include "shim/triggers/dump_signal.hpp"
 
 namespace memstat::hooks {
 namespace {

@@ -12,13 +12,13 @@
 #include <cstring>
 #include <new>
 
-#include "shim/dump/config.hpp"
-#include "shim/dump/reporter.hpp"
 #include "shim/hooks/allocator.hpp"
 #include "shim/hotspot/jit/watch.hpp"
 #include "shim/os/private_heap.hpp"
+#include "shim/runtime/config.hpp"
 #include "shim/track/losses.hpp"
 #include "shim/track/threads.hpp"
+#include "shim/triggers/reporter.hpp"
 
 namespace memstat::hooks {
 namespace {

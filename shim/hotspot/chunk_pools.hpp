@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <optional>
 
-#include "shim/os/cpu.hpp"
+#include "shim/arch/cpu.hpp"
 
 namespace memstat::hotspot {
 

@@ -6,7 +6,7 @@
 #include <span>
 #include <string_view>
 
-#include "shim/os/module.hpp"
+#include "shim/elf/module.hpp"
 
 namespace memstat::hotspot {
 

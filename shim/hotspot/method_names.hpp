@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "shim/os/cpu.hpp"
+#include "shim/arch/cpu.hpp"
 #include "shim/os/text.hpp"
 
 namespace memstat::hotspot {

@@ -8,7 +8,7 @@
 #include <optional>
 #include <string_view>
 
-#include "shim/os/cpu.hpp"
+#include "shim/arch/cpu.hpp"
 #include "shim/track/ledger.hpp"
 
 namespace memstat::hotspot {

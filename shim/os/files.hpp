@@ -11,7 +11,7 @@
 #include <string_view>
 #include <utility>
 
-#include "shim/os/cpu.hpp"
+#include "shim/arch/cpu.hpp"
 
 namespace memstat::os {
 

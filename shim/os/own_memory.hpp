@@ -7,7 +7,7 @@
 #include <new>
 #include <string_view>
 
-#include "shim/os/cpu.hpp"
+#include "shim/arch/cpu.hpp"
 
 namespace memstat::os {
 

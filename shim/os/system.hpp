@@ -8,7 +8,7 @@
 #include <ctime>
 #include <type_traits>
 
-#include "shim/os/cpu.hpp"
+#include "shim/arch/cpu.hpp"
 
 namespace memstat::os {
 

@@ -8,8 +8,8 @@
 #include <span>
 #include <string_view>
 
-#include "shim/os/module.hpp"
-#include "shim/os/unwind_rule.hpp"
+#include "shim/arch/unwind_rule.hpp"
+#include "shim/elf/module.hpp"
 #include "shim/track/gauge.hpp"
 #include "shim/track/name_table.hpp"
 

@@ -7,7 +7,7 @@
 #include <map>
 #include <optional>
 
-#include "shim/os/cpu.hpp"
+#include "shim/arch/cpu.hpp"
 #include "shim/track/ledger.hpp"
 
 namespace memstat::track {

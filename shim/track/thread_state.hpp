@@ -3,7 +3,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "shim/os/cpu.hpp"
+#include "shim/arch/cpu.hpp"
 #include "shim/track/ledger.hpp"
 
 namespace memstat::track {

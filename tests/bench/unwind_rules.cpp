@@ -1,10 +1,10 @@
 // Prints the us that the first sight of a return address costs: with our reader, and with libunwind.
 #include <cstdio>
 
-#include "shim/os/eh_frame.hpp"
-#include "shim/os/module.hpp"
+#include "shim/arch/unwind_rule.hpp"
+#include "shim/elf/eh_frame.hpp"
+#include "shim/elf/module.hpp"
 #include "shim/os/system.hpp"
-#include "shim/os/unwind_rule.hpp"
 
 namespace os = memstat::os;
 

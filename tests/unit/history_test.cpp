@@ -2,9 +2,9 @@
 #include <algorithm>
 
 #include "report/units.hpp"
-#include "shim/dump/thresholds.hpp"
-#include "shim/dump/timeline.hpp"
-#include "shim/os/cgroup.hpp"
+#include "shim/proc/cgroup.hpp"
+#include "shim/snapshot/timeline.hpp"
+#include "shim/triggers/thresholds.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/files.hpp"
 

@@ -3,10 +3,10 @@
 
 #include <array>
 
-#include "shim/os/eh_frame.hpp"
-#include "shim/os/module.hpp"
+#include "shim/arch/unwind_rule.hpp"
+#include "shim/elf/eh_frame.hpp"
+#include "shim/elf/module.hpp"
 #include "shim/os/system.hpp"
-#include "shim/os/unwind_rule.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/jdk.hpp"
 

@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "report/snapshot.hpp"
-#include "shim/os/cpu.hpp"
+#include "shim/arch/cpu.hpp"
 
 namespace memstat::hotspot::jit {
 

@@ -4,8 +4,8 @@
 
 #include <optional>
 
+#include "shim/arch/cpu.hpp"
 #include "shim/hotspot/shenandoah/region_history.hpp"
-#include "shim/os/cpu.hpp"
 
 namespace memstat::hotspot::shenandoah {
 

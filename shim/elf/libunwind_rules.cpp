@@ -1,0 +1,162 @@
+// libunwind, kept away from the host. Linking it would take over _Unwind_*, and its local mode takes the
+// loader's lock and probes memory through a pipe. So it is loaded out of sight, and steps over a made-up
+// stack whose contents reveal the rule.
+#include <dlfcn.h>
+#include <libunwind.h>
+
+#include <atomic>
+#include <cstring>
+
+#include "shim/arch/unwind_rule.hpp"
+#include "shim/elf/eh_frame.hpp"
+#include "shim/os/system.hpp"
+
+#define MEMSTAT_QUOTE(name) #name
+#define MEMSTAT_SYMBOL_NAME(macro) MEMSTAT_QUOTE(macro)
+
+namespace memstat::os {
+namespace {
+
+// No real address looks like these. A load from the made-up stack gives its own address with kLoaded added.
+constexpr Address kFakeSp = Address{1} << 52;
+constexpr Address kFakeBp = Address{2} << 52;
+constexpr Address kFakeOther = Address{3} << 52;
+constexpr Address kLoaded = Address{1} << 56;
+
+struct Library {
+  decltype(&unw_init_remote) init_remote = nullptr;
+  decltype(&unw_step) step = nullptr;
+  decltype(&unw_get_reg) get_reg = nullptr;
+  int (*search_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t*, unw_proc_info_t*, int, void*) = nullptr;
+  unw_addr_space_t space = nullptr;
+};
+
+constinit Library library;
+
+struct Question {
+  Address return_address;
+  const void* eh_frame_header;
+  bool has_entry = false;
+};
+
+int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t* info, int need_unwind_info,
+                   void* argument) {
+  auto& question = *static_cast<Question*>(argument);
+  const std::span<const FrameIndexEntry> index = frame_index(question.eh_frame_header);
+  if (index.empty() || question.return_address - pc > 1) return -UNW_ENOINFO;
+  unw_dyn_info_t table{};
+  table.start_ip = pc;
+  table.end_ip = pc + 1;
+  table.format = UNW_INFO_FORMAT_REMOTE_TABLE;
+  table.u.rti.segbase = address_of(question.eh_frame_header);
+  table.u.rti.table_data = address_of(index.data());
+  table.u.rti.table_len = index.size_bytes() / sizeof(unw_word_t);
+  const int result = library.search_table(space, pc, &table, info, need_unwind_info, argument);
+  question.has_entry |= result == 0;
+  return result;
+}
+
+int access_mem(unw_addr_space_t, unw_word_t address, unw_word_t* value, int write, void*) {
+  if (write != 0 || address < kPageBytes) return -UNW_EINVAL;
+  if (address >> kAddressBits != 0) {
+    *value = address + kLoaded;
+  } else {
+    std::memcpy(value, reinterpret_cast<const void*>(address), sizeof *value);
+  }
+  return 0;
+}
+
+int access_reg(unw_addr_space_t, unw_regnum_t number, unw_word_t* value, int write, void* argument) {
+  if (write != 0) return -UNW_EREADONLYREG;
+  *value = number == kDwarfReturnAddress  ? static_cast<Question*>(argument)->return_address
+           : number == kDwarfStackPointer ? kFakeSp
+           : number == kDwarfFramePointer ? kFakeBp
+                                          : kFakeOther;
+  return 0;
+}
+
+template <typename Offset>
+bool is_near(Address value, Address base, Offset& offset) {
+  const auto distance = static_cast<std::int64_t>(value - base);
+  if (distance != static_cast<Offset>(distance)) return false;
+  offset = static_cast<Offset>(distance);
+  return true;
+}
+
+UnwindRule rule_that_gives(const Cursor& caller) {
+  UnwindRule rule;
+  if (caller.pc != caller.sp - sizeof(Address) + kLoaded) return {};
+  if (is_near(caller.sp, kFakeSp, rule.cfa_offset)) {
+    rule.base = UnwindRule::Base::sp;
+  } else if (is_near(caller.sp, kFakeBp, rule.cfa_offset)) {
+    rule.base = UnwindRule::Base::bp;
+  } else if (is_near(caller.sp, kFakeBp + kLoaded, rule.cfa_offset)) {
+    rule.base = UnwindRule::Base::loaded_from_bp;
+  }
+  if (caller.bp == kFakeBp) return rule;
+  if (is_near(caller.bp, caller.sp + kLoaded, rule.bp_offset)) {
+    rule.saved_bp = UnwindRule::SavedBp::at_cfa;
+  } else if (is_near(caller.bp, kFakeBp + kLoaded, rule.bp_offset)) {
+    rule.saved_bp = UnwindRule::SavedBp::at_bp;
+  } else {
+    return {};
+  }
+  return rule;
+}
+
+UnwindRule step_once(Address return_address, const void* eh_frame_header) {
+  // libunwind takes the first address of a walk for the instruction itself, not for the one after a call.
+  Question question{return_address - 1, eh_frame_header};
+  unw_cursor_t cursor;
+  Cursor caller{};
+  if (library.init_remote(&cursor, library.space, &question) != 0 || eh_frame_header == nullptr) return {};
+  const bool stepped = library.step(&cursor) > 0 && question.has_entry &&
+                       library.get_reg(&cursor, UNW_REG_SP, &caller.sp) == 0 &&
+                       library.get_reg(&cursor, UNW_REG_IP, &caller.pc) == 0 &&
+                       library.get_reg(&cursor, kDwarfFramePointer, &caller.bp) == 0;
+  return stepped ? rule_that_gives(caller) : UnwindRule{};
+}
+
+}  // namespace
+
+bool load_libunwind() {
+  if (library.space != nullptr) return true;
+  constexpr const char* kName = "libunwind-x86_64.so.8";
+  // The host may allocate while it holds a lock of that copy's.
+  if (dlopen(kName, RTLD_LAZY | RTLD_NOLOAD) != nullptr) return false;
+  void* handle = dlopen(kName, RTLD_NOW | RTLD_LOCAL);
+  const auto find = [&]<typename Function>(Function& function, const char* name) {
+    function = reinterpret_cast<Function>(dlsym(handle, name));
+    return function != nullptr;
+  };
+  decltype(&unw_create_addr_space) create_space = nullptr;
+  if (handle == nullptr || !find(create_space, MEMSTAT_SYMBOL_NAME(unw_create_addr_space)) ||
+      !find(library.init_remote, MEMSTAT_SYMBOL_NAME(unw_init_remote)) ||
+      !find(library.step, MEMSTAT_SYMBOL_NAME(unw_step)) ||
+      !find(library.get_reg, MEMSTAT_SYMBOL_NAME(unw_get_reg)) ||
+      !find(library.search_table, MEMSTAT_SYMBOL_NAME(UNW_OBJ(dwarf_search_unwind_table)))) {
+    dlerror();
+    return false;
+  }
+  unw_accessors_t accessors{};
+  accessors.find_proc_info = find_proc_info;
+  accessors.put_unwind_info = [](unw_addr_space_t, unw_proc_info_t*, void*) {};
+  accessors.get_dyn_info_list_addr = [](unw_addr_space_t, unw_word_t*, void*) -> int { return -UNW_ENOINFO; };
+  accessors.access_mem = access_mem;
+  accessors.access_reg = access_reg;
+  library.space = create_space(&accessors, 0);
+  // It sets itself up at its first use, which must not be inside a hook.
+  ask_libunwind(0, nullptr);
+  return library.space != nullptr;
+}
+
+UnwindRule ask_libunwind(Address return_address, const void* eh_frame_header) {
+  // It stays set in a child that was forked during a step, where libunwind's own locks may be held for ever.
+  static constinit std::atomic<bool> is_stepping{false};
+  if (library.space == nullptr || is_stepping.exchange(true)) return {};
+  const UnwindRule rule = step_once(return_address, eh_frame_header);
+  is_stepping = false;
+  return rule;
+}
+
+}  // namespace memstat::os

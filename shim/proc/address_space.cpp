@@ -1,0 +1,105 @@
+// The formats are those of the kernel's filesystems/proc.rst and admin-guide/mm/pagemap.rst.
+#include "shim/proc/address_space.hpp"
+
+#include <algorithm>
+
+#include "shim/os/system.hpp"
+#include "shim/proc/proc.hpp"
+
+namespace memstat::os {
+namespace {
+
+constexpr std::uint64_t kPresent = std::uint64_t{1} << 63;
+constexpr std::uint64_t kFileOrSharedMemory = std::uint64_t{1} << 61;
+constexpr std::uint64_t kExclusive = std::uint64_t{1} << 56;
+
+// "START-END PERMISSIONS OFFSET DEVICE INODE   NAME". Empty for [vsyscall], which lies beyond user space.
+std::optional<KernelMapping> parse_mapping(std::string_view line) {
+  const std::optional<std::int64_t> start = leading_number(take_word(line, '-'), 16);
+  const std::optional<std::int64_t> end = leading_number(take_word(line), 16);
+  if (!start || !end) return std::nullopt;
+  const bool accessible = !take_word(line).starts_with("---");
+  for (int skipped = 0; skipped < 3; ++skipped) {
+    take_word(line);
+  }
+  line.remove_prefix(std::min(line.size(), line.find_first_not_of(' ')));
+  constexpr std::string_view kDeleted = " (deleted)";
+  const bool deleted = line.ends_with(kDeleted);
+  if (deleted) line.remove_suffix(kDeleted.size());
+  return KernelMapping{static_cast<Address>(*start), static_cast<Address>(*end), accessible,
+                       std::string(line), deleted};
+}
+
+void parse_figure(std::string_view line, KernelMapping& mapping) {
+  const std::string_view key = take_word(line, ':');
+  if (key == "Rss") mapping.rss_bytes = leading_number(line).value_or(0) * 1024;
+  if (key.starts_with("Shared_") && leading_number(line) > 0) mapping.has_shared_pages = true;
+}
+
+}  // namespace
+
+bool for_each_kernel_mapping(const std::string& path,
+                             const std::function<void(const KernelMapping&)>& visit) {
+  std::optional<KernelMapping> mapping;
+  const bool was_read = for_each_line(path, [&](std::string_view line) {
+    // Keys start with a capital, and addresses are in lower case.
+    if (line.empty() || (line[0] >= 'A' && line[0] <= 'Z')) {
+      if (mapping) parse_figure(line, *mapping);
+      return;
+    }
+    if (mapping) visit(*mapping);
+    mapping = parse_mapping(line);
+  });
+  if (was_read && mapping) visit(*mapping);
+  return was_read;
+}
+
+ResidentPages::ResidentPages(const std::string& pagemap_path) : pagemap_(pagemap_path) {
+  // Some sandboxes have the file but leave it blank. The page of this very object must show in it.
+  load_from_pagemap(page_floor(address_of(&is_exact_)));
+  is_exact_ = pages_before_[1] == 1;
+  end_ = start_;
+}
+
+void ResidentPages::count_shared_pages() {
+  if (!counts_shared_) end_ = start_;
+  counts_shared_ = true;
+}
+
+void ResidentPages::load_from_pagemap(Address start) {
+  std::array<std::uint64_t, kWindowPages> entries{};
+  system_call(SYS_pread64, pagemap_.number(), entries.data(), sizeof entries,
+              start / kPageBytes * sizeof entries[0]);
+  const std::uint64_t any_of = counts_shared_ ? kPresent : kFileOrSharedMemory | kExclusive;
+  for (std::size_t page = 0; page < kWindowPages; ++page) {
+    const bool resident = (entries[page] & kPresent) != 0 && (entries[page] & any_of) != 0;
+    pages_before_[page + 1] = pages_before_[page] + (resident ? 1 : 0);
+  }
+  start_ = start;
+  end_ = start + kWindowPages * kPageBytes;
+}
+
+// mincore fails at a hole, so it is asked for no more than is wanted.
+void ResidentPages::load_from_mincore(Address start, Address end) {
+  std::array<unsigned char, kWindowPages> states{};
+  start_ = start;
+  end_ = std::min(end, start + kWindowPages * kPageBytes);
+  system_call(SYS_mincore, start_, end_ - start_, states.data());
+  for (std::size_t page = 0; page < (end_ - start_) / kPageBytes; ++page) {
+    pages_before_[page + 1] = pages_before_[page] + (states[page] & 1);
+  }
+}
+
+std::int64_t ResidentPages::bytes_across_windows(Address start, Address end) {
+  std::int64_t bytes = 0;
+  for (; start < end; start = end_) {
+    if (start < start_ || start >= end_) {
+      is_exact_ ? load_from_pagemap(page_floor(start))
+                : load_from_mincore(page_floor(start), page_ceiling(end));
+    }
+    bytes += bytes_before(std::min(end, end_)) - bytes_before(start);
+  }
+  return bytes;
+}
+
+}  // namespace memstat::os

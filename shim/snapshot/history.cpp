@@ -1,0 +1,96 @@
+#include "shim/snapshot/history.hpp"
+
+#include "report/units.hpp"
+#include "shim/hotspot/perf_counters.hpp"
+#include "shim/hotspot/reservations.hpp"
+#include "shim/os/files.hpp"
+#include "shim/os/system.hpp"
+#include "shim/proc/proc.hpp"
+#include "shim/snapshot/snapshot_builder.hpp"
+#include "shim/snapshot/timeline.hpp"
+
+namespace memstat::dump {
+namespace {
+
+constexpr Nanoseconds kCgroupLifetimeNs = 10 * os::kSecondNs;
+
+struct History {
+  Timeline timeline;
+  std::optional<os::MemoryCgroup> cgroup;
+  Nanoseconds cgroup_expiry_ns = 0;
+};
+
+// Never destroyed: a dump can be taken after destructors have run.
+constinit History* the_history = nullptr;
+
+History& history() {
+  if (the_history == nullptr) the_history = new History;
+  return *the_history;
+}
+
+// What jstat shows as YGC + FGC + CGC.
+std::optional<Count> count_collections() {
+  std::optional<Count> count;
+  for (const auto& [name, value] : hotspot::read_perf_counters()) {
+    if (name.starts_with("sun.gc.collector.") && name.ends_with(".invocations")) {
+      count = count.value_or(0) + value;
+    }
+  }
+  return count;
+}
+
+TimelinePoint point_of(const Snapshot& snapshot) {
+  TimelinePoint point{.time_ns = snapshot.process ? snapshot.process->time_ns : 0,
+                      .gc_count = count_collections()};
+  for (const Category& category : snapshot.categories) {
+    point.threads += category.threads.value_or(0);
+    if (category.committed_bytes > 0) point.categories.push_back({category.name, category.committed_bytes});
+  }
+  return point;
+}
+
+}  // namespace
+
+os::MemoryCgroup& current_cgroup() {
+  History& state = history();
+  if (!state.cgroup || os::uptime_ns() >= state.cgroup_expiry_ns) {
+    state.cgroup_expiry_ns = os::uptime_ns() + kCgroupLifetimeNs;
+    return state.cgroup.emplace();
+  }
+  return *state.cgroup;
+}
+
+void add_cgroup(Snapshot& snapshot) {
+  const std::string status = os::read_file(std::string(os::kOwnProc) + "/status").value_or("");
+  os::MemoryCgroup& cgroup = current_cgroup();
+  snapshot.cgroup = cgroup.read_parts(os::find_number(status, "RssAnon:").value_or(0) * kKB);
+  if (!snapshot.cgroup) return snapshot.notes.push_back({"cgroup", cgroup.problem()});
+  // To the kernel, ZGC's heap is shared memory.
+  const Bytes heap_bytes =
+      std::min(hotspot::measure_heap_file().value_or(hotspot::HeapFile()).allocated_bytes,
+               snapshot.cgroup->shared_memory_bytes);
+  snapshot.cgroup->shared_memory_bytes -= heap_bytes;
+  snapshot.cgroup->process_bytes += heap_bytes;
+}
+
+void record_timeline_point() {
+  TimelinePoint point = point_of(build_summary(track::read_counters()));
+  point.rss_bytes = os::read_rss_bytes();
+  point.cgroup_charge_bytes = current_cgroup().read_charge_bytes();
+  history().timeline.add(std::move(point));
+}
+
+void add_timeline(Snapshot& snapshot) {
+  TimelinePoint last = point_of(snapshot);
+  last.rss_bytes = snapshot.resident.rss_bytes > 0 ? snapshot.resident.rss_bytes : os::read_rss_bytes();
+  if (snapshot.cgroup) last.cgroup_charge_bytes = snapshot.cgroup->charge_bytes;
+  snapshot.timeline = history().timeline.points();
+  snapshot.timeline.push_back(std::move(last));
+}
+
+void forget_history_after_fork() {
+  // The fork may have caught it half changed, so it is left where it lies.
+  the_history = nullptr;
+}
+
+}  // namespace memstat::dump
