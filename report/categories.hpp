@@ -11,41 +11,40 @@ namespace memstat {
 
 // Those of JDK 8 to 25 and later sources, in NMT's order.
 inline constexpr auto kHotSpotCategories = std::to_array<std::string_view>({
-    "Java Heap",
-    "Class",
-    "Thread",
-    "Thread Stack",
-    "Code",
-    "GC",
+    category::kJavaHeap,
+    category::kClass,
+    category::kThread,
+    category::kThreadStack,
+    category::kCode,
+    category::kGc,
     "GCCardSet",
-    "Compiler",
+    category::kCompiler,
     "JVMCI",
-    "Internal",
-    "Other",
-    "Symbol",
-    "Native Memory Tracking",
-    "Shared class space",
-    "Arena Chunk",
+    category::kInternal,
+    category::kOther,
+    category::kSymbol,
+    category::kNativeMemoryTracking,
+    category::kSharedClassSpace,
+    category::kArenaChunk,
     "Test",
-    "Tracing",
+    category::kTracing,
     "Logging",
     "Statistics",
     "Arguments",
     "Module",
     "Synchronizer",
-    "Safepoint",
+    category::kSafepoint,
     "Synchronization",
     "Serviceability",
-    "Metaspace",
+    category::kMetaspace,
     "String Deduplication",
     "Object Monitors",
     "JNI",
-    "Unknown",
+    category::kUnknown,
 });
 
-// "JVM" holds all of a JVM whose memory cannot be split.
-inline constexpr auto kOwnCategories =
-    std::to_array<std::string_view>({"Zlib", "Mapped Files", "Program", "JVM", "Memstat"});
+inline constexpr auto kOwnCategories = std::to_array<std::string_view>(
+    {category::kZlib, category::kMappedFiles, category::kProgram, category::kJvm, category::kMemstat});
 
 inline constexpr std::string_view kLibraryPrefix = "Lib ";
 

@@ -20,10 +20,6 @@ inline constexpr bool kIsVector = false;
 template <class T>
 inline constexpr bool kIsVector<std::vector<T>> = true;
 
-constexpr std::string_view source_name(Source source) {
-  return source == Source::nmt ? "nmt" : "memstat";
-}
-
 // MEMSTAT_VISIT recurses over its arguments, one step for each of the 64 rescans that MEMSTAT_RESCAN forces.
 #define MEMSTAT_RESCAN(...) \
   MEMSTAT_RESCAN16(MEMSTAT_RESCAN16(MEMSTAT_RESCAN16(MEMSTAT_RESCAN16(__VA_ARGS__))))

@@ -40,8 +40,8 @@ template <class Value>
 void append(std::string& out, const Value& value) {
   if constexpr (std::same_as<Value, std::string>) {
     append_string(out, value);
-  } else if constexpr (std::same_as<Value, Source>) {
-    append_string(out, source_name(value));
+  } else if constexpr (std::is_enum_v<Value>) {
+    append_string(out, name_of(value));
   } else if constexpr (std::floating_point<Value>) {
     out += fmt::format("{}", std::isfinite(value) ? value : 0);
   } else if constexpr (std::integral<Value>) {

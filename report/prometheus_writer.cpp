@@ -71,8 +71,6 @@ struct Metric {
   Series (*series)(const Snapshot&);
 };
 
-constexpr std::int64_t kSecondNs = 1'000'000'000;
-
 // clang-format off
 constexpr Metric kMetrics[] = {
     {"committed_bytes", "category", "Native memory that is committed.", [](const Snapshot& s) {
@@ -91,7 +89,7 @@ constexpr Metric kMetrics[] = {
        return by_category(s, [](const Category& c) { return c.malloc.peak_bytes; }, Remainder::left_out);
      }},
     {"threads", "", "Live threads.", [](const Snapshot& s) {
-       auto thread = std::ranges::find(s.categories, "Thread", &Category::name);
+       auto thread = std::ranges::find(s.categories, category::kThread, &Category::name);
        return only(thread == s.categories.end() ? Figure() : thread->threads);
      }},
     {"resident_bytes", "", "The resident set size.", [](const Snapshot& s) {

@@ -1,6 +1,7 @@
-// What the kernel holds for the process, and what its cgroup is charged.
+// What the kernel holds for the process.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,10 +10,25 @@
 
 namespace memstat {
 
+enum class RowKind {
+  other,
+  category,
+  stacks,
+  // A mapped file.
+  file,
+  // Its code and data.
+  library,
+  // Freed, but held.
+  allocator,
+  // Pages that RSS counts more than once.
+  alias,
+};
+constexpr auto names_of(RowKind) {
+  return std::array{"other", "category", "stacks", "file", "library", "allocator", "alias"};
+}
+
 struct ResidentRow {
-  // "category", "stacks", "file" (a mapped file), "library" (its code and data), "allocator" (freed but
-  // held) or "alias" (pages that RSS counts more than once).
-  std::string kind;
+  RowKind kind = RowKind::other;
   // The category, the path, or a description.
   std::string name;
   Bytes bytes = 0;
@@ -35,19 +51,6 @@ struct Resident {
   std::optional<std::string> allocator;
   std::optional<Count> allocator_arenas;
   bool operator==(const Resident&) const = default;
-};
-
-struct Cgroup {
-  int version = 0;
-  std::optional<Bytes> limit_bytes;
-  Bytes charge_bytes = 0;
-  // The parts of the charge.
-  Bytes process_bytes = 0;
-  Bytes other_processes_bytes = 0;
-  Bytes page_cache_bytes = 0;
-  Bytes shared_memory_bytes = 0;
-  std::optional<Bytes> kernel_bytes;
-  bool operator==(const Cgroup&) const = default;
 };
 
 }  // namespace memstat

@@ -2,13 +2,18 @@
 // A member's name is its key in the JSON dump, so renaming one breaks stored dumps.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "report/category_names.hpp"
+#include "report/cgroup.hpp"
+#include "report/enum_names.hpp"
 #include "report/history.hpp"
 #include "report/jit.hpp"
+#include "report/notes.hpp"
 #include "report/resident.hpp"
 #include "report/usage.hpp"
 
@@ -119,6 +124,12 @@ struct JavaCaller {
   bool operator==(const JavaCaller&) const = default;
 };
 
+// What a dump was taken for.
+enum class Trigger { unknown, signal, exit, interval, threshold, query };
+constexpr auto names_of(Trigger) {
+  return std::array{"", "signal", "exit", "interval", "threshold", "query"};
+}
+
 struct ProcessInfo {
   std::int64_t pid = 0;
   std::string host;
@@ -129,8 +140,7 @@ struct ProcessInfo {
   std::int64_t start_unix_ns = 0;
   Nanoseconds time_ns = 0;
   Count dump_number = 0;
-  // "signal", "exit", "interval", "threshold" or "query".
-  std::string trigger;
+  Trigger trigger = Trigger::unknown;
   bool operator==(const ProcessInfo&) const = default;
 };
 
@@ -139,14 +149,10 @@ inline std::int64_t unix_time_ns(const ProcessInfo& process) {
   return process.start_unix_ns + process.time_ns;
 }
 
-// Why a part of the dump is missing, coarse or estimated.
-struct Note {
-  std::string feature;
-  std::string reason;
-  bool operator==(const Note&) const = default;
-};
-
 enum class Source { memstat, nmt };
+constexpr auto names_of(Source) {
+  return std::array{"memstat", "nmt"};
+}
 
 struct Snapshot {
   Source source = Source::memstat;

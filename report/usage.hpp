@@ -12,6 +12,9 @@ using Count = std::int64_t;
 // Counted from ProcessInfo::start_unix_ns, unless the name says otherwise.
 using Nanoseconds = std::int64_t;
 
+inline constexpr Nanoseconds kSecondNs = 1'000'000'000;
+inline constexpr Nanoseconds kMillisecondNs = 1'000'000;
+
 // Blocks from malloc, or HotSpot arenas.
 struct Blocks {
   Bytes bytes = 0;

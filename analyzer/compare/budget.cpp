@@ -130,7 +130,7 @@ class BudgetReader {
                        .optional = flag(table, "optional"),
                        .include_volatile = flag(table, "include_volatile")};
     if (common.measure == Measure::threads && !matches(kTotal, common.category) &&
-        !matches("Thread", common.category)) {
+        !matches(category::kThread, common.category)) {
       fail(table, "only Thread and Total have threads");
     }
     const std::size_t count_before = budget_.limits.size();

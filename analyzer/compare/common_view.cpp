@@ -21,17 +21,17 @@ struct Split {
 };
 
 constexpr auto kSplits = std::to_array<Split>({
-    {"Other", 11, "Internal"},
-    {"Logging", 11, "Internal"},
-    {"Arguments", 11, "Internal"},
-    {"Safepoint", 11, "Internal"},
-    {"Synchronization", 11, "Internal"},
-    {"Metaspace", 17, "Class"},
-    {"JVMCI", 17, "Compiler"},
-    {"Serviceability", 17, "Internal"},
-    {"Object Monitors", 17, "Internal"},
-    {"String Deduplication", 17, "GC"},
-    {"GCCardSet", 21, "GC"},
+    {category::kOther, 11, category::kInternal},
+    {"Logging", 11, category::kInternal},
+    {"Arguments", 11, category::kInternal},
+    {category::kSafepoint, 11, category::kInternal},
+    {"Synchronization", 11, category::kInternal},
+    {category::kMetaspace, 17, category::kClass},
+    {"JVMCI", 17, category::kCompiler},
+    {"Serviceability", 17, category::kInternal},
+    {"Object Monitors", 17, category::kInternal},
+    {"String Deduplication", 17, category::kGc},
+    {"GCCardSet", 21, category::kGc},
 });
 
 Category* find(Snapshot& snapshot, std::string_view name) {
@@ -56,7 +56,7 @@ int layout_of(Snapshot& snapshot) {
     const int version = snapshot.process ? version_in(snapshot.process->jvm) : 0;
     return version >= 18 ? 21 : version >= 16 ? 17 : version >= 10 ? 11 : version > 0 ? 8 : 0;
   }
-  const Category* classes = find(snapshot, "Class");
+  const Category* classes = find(snapshot, category::kClass);
   if (classes == nullptr || !classes->classes) return 0;
   if (!classes->metadata) return 8;
   if (classes->metadata->free_bytes) return 11;
@@ -141,7 +141,7 @@ void reduce_to_nmt(Comparison& comparison) {
   leave_out(comparison, unseen,
             fmt::format("{} is the JVM's report, which cannot see such memory",
                         ours_first ? comparison.after_name : comparison.before_name));
-  leave_out(comparison, {"Native Memory Tracking"}, "it is the cost of the JVM's own tracking");
+  leave_out(comparison, {category::kNativeMemoryTracking}, "it is the cost of the JVM's own tracking");
   if (!comparison.sites.empty()) {
     comparison.sites.clear();
     comparison.notes.emplace_back("Call sites are left out: memstat and the JVM record different frames.");
@@ -167,8 +167,8 @@ void undo_splits(Comparison& comparison, int older_jdk, int newer_jdk) {
 
 // JDK 8 calls the whole of each stack committed, where later ones count its resident pages.
 void reconcile_stacks(Comparison& comparison) {
-  Category* before = find(comparison.before, "Thread");
-  Category* after = find(comparison.after, "Thread");
+  Category* before = find(comparison.before, category::kThread);
+  Category* after = find(comparison.after, category::kThread);
   if (before == nullptr || after == nullptr) return;
   const auto is_whole = [](const Space& stack) { return stack.committed_bytes == stack.reserved_bytes; };
   if (is_whole(before->stack) == is_whole(after->stack)) return;

@@ -25,7 +25,7 @@ std::int64_t amount_of(const SiteUsage& usage, Measure measure) {
 // Whether the site's memory is part of the subject's figure.
 bool counts_towards(const SiteChange& site, std::string_view subject, bool steady) {
   const std::string_view category =
-      site.category == "Thread Stack" ? "Thread" : std::string_view(site.category);
+      site.category == category::kThreadStack ? category::kThread : std::string_view(site.category);
   if (subject != kTotal && subject != category) return false;
   const VolatilePart part = steady ? volatile_part(category) : VolatilePart::none;
   return part != VolatilePart::all && !(part == VolatilePart::mappings && site.is_mapping);
@@ -130,7 +130,8 @@ class Gate {
 
   std::vector<SiteChange> grown_sites(const Check& check, bool steady) const {
     const Measure measure = check.limit.measure;
-    const std::string_view subject = measure == Measure::threads ? "Thread" : std::string_view(check.subject);
+    const std::string_view subject =
+        measure == Measure::threads ? category::kThread : std::string_view(check.subject);
     std::multimap<std::int64_t, const SiteChange*, std::greater<>> largest;
     for (std::size_t index = 0; index < is_ignored_.size(); ++index) {
       const SiteChange& site = comparison_.sites[index];

@@ -20,9 +20,10 @@ constexpr Bytes kLeastMarginBytes = kMB;
 constexpr Bytes kStepBytes = 64 * kKB;
 
 // The JIT and the collector move these in steps, which a few runs may not show.
-constexpr auto kPacedByTheJvm =
-    std::to_array<std::string_view>({"Class", "Metaspace", "Thread", "Code", "GC", "GCCardSet", "Compiler",
-                                     "Symbol", "Native Memory Tracking", "Object Monitors", "JVM"});
+constexpr auto kPacedByTheJvm = std::to_array<std::string_view>(
+    {category::kClass, category::kMetaspace, category::kThread, category::kCode, category::kGc, "GCCardSet",
+     category::kCompiler, category::kSymbol, category::kNativeMemoryTracking, "Object Monitors",
+     category::kJvm});
 
 struct Spread {
   std::int64_t least = 0;

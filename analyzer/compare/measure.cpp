@@ -71,10 +71,12 @@ Bytes peak_of(const Category& category, const Snapshot& snapshot) {
 VolatilePart volatile_part(std::string_view category) {
   // The collector sizes the heap, and its tables with it. Chunks wait in a pool until a timer frees them, and
   // memstat's own tables keep the size of the busiest moment.
-  if (category == "Java Heap" || category == "Arena Chunk" || category == "Memstat") return VolatilePart::all;
-  if (category == "GC") return VolatilePart::mappings;
+  if (category == category::kJavaHeap || category == category::kArenaChunk || category == category::kMemstat)
+    return VolatilePart::all;
+  if (category == category::kGc) return VolatilePart::mappings;
   // These hold whatever is being compiled. JDK 8 files part of that under Thread.
-  return category == "Compiler" || category == "Thread" ? VolatilePart::arenas : VolatilePart::none;
+  return category == category::kCompiler || category == category::kThread ? VolatilePart::arenas
+                                                                          : VolatilePart::none;
 }
 
 std::string describe_volatile(std::string_view category, Measure measure) {

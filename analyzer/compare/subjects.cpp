@@ -57,9 +57,9 @@ std::string hint_for_absent(const std::string& name, const Comparison& compariso
   if (!is_hotspot_category(name) && comparison.after.source == Source::nmt) {
     return " The JVM's own reports cannot see such memory; memstat's dumps can.";
   }
-  if (name == "Other") return " JDK 8 counts direct buffers under Internal.";
-  if (name == "Metaspace") return " JDK 8 and 11 count it under Class.";
-  return name == "Thread Stack" ? " Stacks count under Thread." : "";
+  if (name == category::kOther) return " JDK 8 counts direct buffers under Internal.";
+  if (name == category::kMetaspace) return " JDK 8 and 11 count it under Class.";
+  return name == category::kThreadStack ? " Stacks count under Thread." : "";
 }
 
 }  // namespace

@@ -48,7 +48,7 @@ void add_mapped_files(const Resident& resident, Finding& finding) {
   Bytes all_bytes = 0;
   Bytes deleted_bytes = 0;
   for (const ResidentRow& row : resident.rows) {
-    if (row.kind != "file") continue;
+    if (row.kind != RowKind::file) continue;
     if (largest == nullptr) largest = &row;
     all_bytes += row.bytes;
     deleted_bytes += row.deleted ? row.bytes : 0;
@@ -147,9 +147,8 @@ void name_java_caller(const Snapshot& before, const Snapshot& after, const Subje
     finding.evidence.push_back(fmt::format(
         "Most new {} come from {}.", includes(subject, "Thread") ? "threads" : "class loaders", method));
   } else {
-    const bool is_sampled = std::ranges::any_of(after.notes, [](const Note& note) {
-      return note.feature == "java stacks" && note.reason.starts_with("sampled");
-    });
+    const bool is_sampled = std::ranges::any_of(
+        after.notes, [](const Note& note) { return note.reason == reason::kStacksAreLowerBounds; });
     if (!is_sampled && !is_fair_share(change.bytes, finding)) return;
     finding.evidence.push_back(fmt::format("{}{} in {} comes from {}.", is_sampled ? "At least " : "",
                                            format_size(change.bytes), counted(change.count, "block"),
@@ -186,7 +185,7 @@ void add_resident_share(const Snapshot& dump, const Subject& subject, Finding& f
   }
   Bytes bytes = 0;
   for (const ResidentRow& row : dump.resident.rows) {
-    if (row.kind == "category" && includes(subject, row.name)) bytes += row.bytes;
+    if (row.kind == RowKind::category && includes(subject, row.name)) bytes += row.bytes;
   }
   if (bytes > 0)
     finding.evidence.push_back(fmt::format("{} of {} is resident.", format_size(bytes), finding.owner));

@@ -102,7 +102,7 @@ std::optional<Finding> retention(const Record& record, const std::vector<Peak>& 
   const Resident& resident = record.last().resident;
   Bytes held_bytes = 0;
   for (const ResidentRow& row : resident.rows) {
-    if (row.kind == "allocator") held_bytes += row.bytes;
+    if (row.kind == RowKind::allocator) held_bytes += row.bytes;
   }
   Bytes usual_bytes = 0;
   for (const Peak& peak : peaks) {

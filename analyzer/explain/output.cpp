@@ -40,7 +40,7 @@ std::vector<std::string> notes_on(std::span<const Snapshot> dumps) {
         "This JVM's own memory cannot be told from its heap, so growth in it can go unnoticed.");
   }
   for (const Note& note : last.notes) {
-    if (note.feature == "java stacks") notes.push_back("Java stacks: " + note.reason + ".");
+    if (note.feature == feature::kJavaStacks) notes.push_back("Java stacks: " + note.reason + ".");
   }
   return notes;
 }

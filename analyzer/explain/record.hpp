@@ -11,8 +11,6 @@
 
 namespace memstat::explanation {
 
-inline constexpr Nanoseconds kSecondNs = 1'000'000'000;
-
 // Categories that are judged together, because memory moves between them or each JDK divides it differently.
 using Subject = std::vector<std::string>;
 

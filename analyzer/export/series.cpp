@@ -14,8 +14,6 @@
 namespace memstat {
 namespace {
 
-constexpr Nanoseconds kSecondNs = 1'000'000'000;
-
 // A restarted container has the same host and pid, so the start counts too. A .txt gives it only roughly: its
 // age is rounded, at worst from a day and 59 minutes down to a day.
 bool is_same_process(const Snapshot& first, const Snapshot& second) {

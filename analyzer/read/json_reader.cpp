@@ -76,9 +76,9 @@ void read(const Json& json, const Place& place, Value& value) {
   if constexpr (std::same_as<Value, std::string>) {
     expect(json.is_string(), place, json, "a string");
     value = json.get_ref<const std::string&>();
-  } else if constexpr (std::same_as<Value, Source>) {
+  } else if constexpr (std::is_enum_v<Value>) {
     expect(json.is_string(), place, json, "a string");
-    value = json.get_ref<const std::string&>() == source_name(Source::nmt) ? Source::nmt : Source::memstat;
+    value = enum_named<Value>(json.get_ref<const std::string&>());
   } else if constexpr (std::same_as<Value, bool>) {
     expect(json.is_boolean(), place, json, "true or false");
     value = json.get<bool>();

@@ -108,12 +108,12 @@ bool SubLines::read(Cursor& cursor, Category& category) {
     return keep_first(cursor, category.tracking_overhead_bytes, closed(cursor, cursor.amount()));
   }
   // A program's own output can hold the remaining words, so they count only where NMT prints them.
-  if (category.name == "Thread") {
+  if (category.name == category::kThread) {
     if (cursor.take("stack:")) return keep_first(cursor, category.stack, closed(cursor, cursor.space()));
     return !category.threads && (cursor.take("threads") || cursor.take("thread")) &&
            keep_first(cursor, category.threads, {closed(cursor, cursor.count())});
   }
-  return category.name == "Class" &&
+  return category.name == category::kClass &&
          (read_class_counts(cursor, category) || read_metaspace(cursor, category));
 }
 
@@ -132,7 +132,7 @@ std::optional<Site> read_site_amounts(Cursor& cursor) {
     site.malloc = read_blocks(trial, label);
     if (!trial.ok()) return std::nullopt;
     cursor = trial;
-    label = "Thread";
+    label = category::kThread;
   }
   site.category = label;
   return site;

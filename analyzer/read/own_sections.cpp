@@ -101,7 +101,7 @@ void read_dump_line(Fields fields, ProcessInfo& process) {
   std::tm parts{};
   if (!fields.ok() || strptime(utc.c_str(), "%Y-%m-%dT%H:%M:%SZ", &parts) == nullptr) return;
   process.dump_number = number;
-  process.trigger = trigger;
+  process.trigger = enum_named<Trigger>(trigger);
   process.time_ns = time_ns;
   const std::int64_t seconds = std::clamp<std::int64_t>(timegm(&parts), 0, 4'000'000'000);
   process.start_unix_ns = seconds * 1'000'000'000 - time_ns;

@@ -116,7 +116,7 @@ bool ReportBuilder::awaits_site(std::size_t offset) const {
 void ReportBuilder::add_site(Site site) {
   section_ = Section::sites;
   site_gap_ = frames_gap_;
-  if (site.category.empty()) site.category = "Unknown";
+  if (site.category.empty()) site.category = category::kUnknown;
   site.frames.assign(std::make_move_iterator(frames_.begin()), std::make_move_iterator(frames_.end()));
   frames_.clear();
   snapshot_.sites.push_back(std::move(site));
@@ -178,7 +178,7 @@ void ReportBuilder::check_site_list() {
 
 Report ReportBuilder::finish(const std::function<std::size_t(std::size_t)>& line_at) && {
   snapshot_.unit_bytes = std::max<Bytes>(unit_bytes_, 1);
-  if (!own_sections_.empty() || names_.contains("Memstat")) snapshot_.source = Source::memstat;
+  if (!own_sections_.empty() || names_.contains(category::kMemstat)) snapshot_.source = Source::memstat;
   check_completeness();
 
   Report report{.snapshot = std::move(snapshot_), .scale_bytes = std::max<Bytes>(unit_bytes_, 1)};

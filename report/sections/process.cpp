@@ -8,7 +8,7 @@ void write_process(const Snapshot& snapshot, const Page& page) {
     page.line("memstat report of {}, pid {} on {}", inert(process->program), process->pid,
               inert(process->host));
     if (!process->jvm.empty()) page.line("  JVM: {}", inert(process->jvm));
-    page.line("  Dump {} ({}) at {}, {} after the start", process->dump_number, inert(process->trigger),
+    page.line("  Dump {} ({}) at {}, {} after the start", process->dump_number, name_of(process->trigger),
               format_utc(unix_time_ns(*process)), format_duration(process->time_ns));
   } else {
     page.line("memstat report");

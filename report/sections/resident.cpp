@@ -18,7 +18,7 @@ void write_rows(const Resident& resident, const Page& page) {
   Bytes rest_bytes = 0;
   for (const ResidentRow& row : resident.rows) {
     if (shown < kRowsShown && page.is_visible(row.bytes)) {
-      write_row(row.kind, row.bytes, row.name + (row.deleted ? " (deleted)" : ""), page);
+      write_row(name_of(row.kind), row.bytes, row.name + (row.deleted ? " (deleted)" : ""), page);
       ++shown;
     } else {
       rest_bytes += row.bytes;

@@ -22,7 +22,7 @@ namespace memstat::dump {
 namespace {
 
 // A file system that hangs must not keep the host from ending.
-constexpr std::int64_t kExitPatienceNs = 10 * os::kSecondNs;
+constexpr std::int64_t kExitPatienceNs = 10 * kSecondNs;
 
 constinit os::Lock lock;
 constinit os::SideStack stack(1 << 20);
@@ -93,7 +93,7 @@ std::string output_path(std::string pattern, const ProcessInfo& process) {
   return path.starts_with('/') || config().directory.empty() ? path : config().directory + "/" + path;
 }
 
-Written write_dump(std::string_view trigger, bool may_print) {
+Written write_dump(Trigger trigger, bool may_print) {
   give_up_spare_pages();
   Written written{build_snapshot(trigger)};
   ProcessInfo& process = *written.snapshot.process;
@@ -115,7 +115,7 @@ void note_dump_request() {
 }
 
 void answer_dump_request() {
-  if (requested.exchange(false)) write_dump("signal", true);
+  if (requested.exchange(false)) write_dump(Trigger::signal, true);
   answer_queries();
 }
 
@@ -130,7 +130,7 @@ void finish_dumps() {
     // The summary of a dump has the same table.
     if (!(at_exit && config().is_root && config().settings.print)) run_locked(print_compilation_table);
   }
-  if (at_exit) run_locked([] { write_dump("exit", config().is_root); });
+  if (at_exit) run_locked([] { write_dump(Trigger::exit, config().is_root); });
   remove_metrics_file();
   finished = true;
 }

@@ -26,7 +26,7 @@ struct Written {
 
 // Takes the next dump, writes its files, and prints it if `may_print` and the settings say so.
 // Only inside run_exclusively.
-Written write_dump(std::string_view trigger, bool may_print);
+Written write_dump(Trigger trigger, bool may_print);
 
 // Fills in a pattern's placeholders, and makes the path absolute.
 std::string output_path(std::string pattern, const ProcessInfo& process);

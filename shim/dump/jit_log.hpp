@@ -8,7 +8,7 @@
 namespace memstat::dump {
 
 // How long a finished compilation waits for its line. Its own thread cannot write, being inside a hook.
-inline constexpr std::int64_t kJitLogPeriodNs = 50 * os::kMillisecondNs;
+inline constexpr std::int64_t kJitLogPeriodNs = 50 * kMillisecondNs;
 
 // A line for each compilation that has ended since the last call.
 void print_finished_compilations();

@@ -26,7 +26,7 @@ namespace {
 
 // Past this many at once, an analyzer is answered when it asks again.
 constexpr std::size_t kMaxClients = 8;
-constexpr std::int64_t kAnswerLifeNs = 10 * os::kSecondNs;
+constexpr std::int64_t kAnswerLifeNs = 10 * kSecondNs;
 // Clear of the numbers that a host expects from open, or picks for dup2.
 constexpr int kHighDescriptor = 900;
 constexpr std::size_t kBufferBytes = 32 << 10;
@@ -75,9 +75,9 @@ Answer open_answer(const Query& query) {
 }
 
 Snapshot snapshot_for(QueryKind kind) {
-  if (kind == QueryKind::saved) return write_dump("query", false).snapshot;
+  if (kind == QueryKind::saved) return write_dump(Trigger::query, false).snapshot;
   if (kind == QueryKind::counters) return build_gauges();
-  Snapshot snapshot = build_snapshot("query");
+  Snapshot snapshot = build_snapshot(Trigger::query);
   if (kind == QueryKind::detail && snapshot.regions.empty()) snapshot.regions = list_regions();
   return snapshot;
 }

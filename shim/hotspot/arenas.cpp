@@ -62,7 +62,7 @@ class ArenaScan {
       if (misses == kMissesBeforeGivingUp) gave_up_too_soon_ = true;
     });
     // A running compilation's arenas are on its thread's stack, or inside one another.
-    Bytes& compiler_bytes = arenas_[tag_named("Compiler")].bytes;
+    Bytes& compiler_bytes = arenas_[tag_named(category::kCompiler)].bytes;
     for (const Chunk& chunk : chunks_) {
       if (!chunk.claimed) compiler_bytes += static_cast<Bytes>(chunk.header.payload_bytes);
     }
@@ -74,8 +74,8 @@ class ArenaScan {
 
  private:
   void list_blocks() {
-    const track::TagCode chunk_tag = tag_named("Arena Chunk");
-    const std::optional<track::CategoryId> chunk_category = track::category_names.find("Arena Chunk");
+    const track::TagCode chunk_tag = tag_named(category::kArenaChunk);
+    const std::optional<track::CategoryId> chunk_category = track::category_names.find(category::kArenaChunk);
     misses_.resize(track::ledger.account_count);
     track::block_map.for_each([&](Address address, track::Block block) {
       if (block.account >= misses_.size()) return;

@@ -26,21 +26,23 @@ void add_nmt_overhead(Snapshot& snapshot, const track::Readings& readings) {
   for (track::AccountId id = 0; id < readings.accounts.size(); ++id) {
     bytes += readings.accounts[id].count * track::ledger.accounts[id].key.overhead_bytes;
   }
-  if (bytes != 0) find_or_add_category(snapshot, "Native Memory Tracking").tracking_overhead_bytes = bytes;
+  if (bytes != 0)
+    find_or_add_category(snapshot, category::kNativeMemoryTracking).tracking_overhead_bytes = bytes;
 }
 
 void add_arenas(Snapshot& snapshot) {
   const std::optional<ArenasByTag> arenas = measure_arenas();
   if (!arenas) {
     return snapshot.notes.push_back(
-        {"arenas", "the JVM's chunk pools could not be read, so all arena memory is under Arena Chunk"});
+        {feature::kArenas,
+         "the JVM's chunk pools could not be read, so all arena memory is under Arena Chunk"});
   }
   for (auto [tag, arena] : *arenas) {
     // The counters were read a moment before the arenas.
-    Bytes& chunk_bytes = find_or_add_category(snapshot, "Arena Chunk").malloc.bytes;
+    Bytes& chunk_bytes = find_or_add_category(snapshot, category::kArenaChunk).malloc.bytes;
     arena.bytes = std::min(arena.bytes, chunk_bytes);
     chunk_bytes -= arena.bytes;
-    if (tag_name(tag) == "Compiler") arena.peak_bytes = jit::arena_peak_bytes(arena.bytes);
+    if (tag_name(tag) == category::kCompiler) arena.peak_bytes = jit::arena_peak_bytes(arena.bytes);
     find_or_add_category(snapshot, tag_name(tag)).arena = arena;
   }
 }
@@ -52,13 +54,13 @@ void add_class_count(Snapshot& snapshot, const LibJvm& jvm) {
   if (instances.size == sizeof(Count) && arrays.size == sizeof(Count)) {
     const Count instance_count = *reinterpret_cast<const volatile Count*>(instances.start);
     const Count array_count = *reinterpret_cast<const volatile Count*>(arrays.start);
-    find_or_add_category(snapshot, "Class").classes = {instance_count + array_count, instance_count,
-                                                       array_count};
+    find_or_add_category(snapshot, category::kClass).classes = {instance_count + array_count, instance_count,
+                                                                array_count};
     return;
   }
   PerfCounters counters = read_perf_counters();
   if (!counters.contains("java.cls.loadedClasses")) return;
-  find_or_add_category(snapshot, "Class").classes =
+  find_or_add_category(snapshot, category::kClass).classes =
       ClassCounts{counters["java.cls.loadedClasses"] + counters["java.cls.sharedLoadedClasses"] -
                   counters["java.cls.unloadedClasses"] - counters["java.cls.sharedUnloadedClasses"]};
 }
@@ -83,7 +85,7 @@ Category& find_or_add_category(Snapshot& snapshot, std::string_view name) {
 void add_jvm_figures(Snapshot& snapshot, const track::Readings& readings) {
   const LibJvm* jvm = libjvm();
   if (jvm == nullptr) return;
-  if (!jvm->has_tags()) return snapshot.notes.push_back({"categories", why_coarse(*jvm)});
+  if (!jvm->has_tags()) return snapshot.notes.push_back({feature::kCategories, why_coarse(*jvm)});
   add_heap_file(snapshot);
   add_nmt_overhead(snapshot, readings);
   add_arenas(snapshot);

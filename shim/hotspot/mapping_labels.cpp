@@ -20,7 +20,7 @@ struct LabelRule {
   CommitRule commit = CommitRule::mapped_accessible;
 };
 
-constexpr std::string_view kArchive = "Shared class space";
+constexpr std::string_view kArchive = category::kSharedClassSpace;
 
 // These win from anywhere in the stack.
 constexpr auto kOuterRules = std::to_array<LabelRule>({
@@ -30,41 +30,41 @@ constexpr auto kOuterRules = std::to_array<LabelRule>({
 // The innermost frame that matches one of these decides.
 constexpr auto kRules = std::to_array<LabelRule>({
     {"FileMapInfo*", kArchive},
-    {"*compressed_klass_ptrs*", "Class"},
-    {"*for_compressed_classes*", "Class"},
-    {"CompressedKlassPointers*", "Class"},
+    {"*compressed_klass_ptrs*", category::kClass},
+    {"*for_compressed_classes*", category::kClass},
+    {"CompressedKlassPointers*", category::kClass},
     {"MetaspaceShared*", kArchive},
     {"AOTMetaspace*", kArchive},
-    {"*VirtualSpaceNode*", "Metaspace"},
-    {"*VirtualSpaceList*", "Metaspace"},
-    {"Metaspace17global_initialize*", "Class"},
-    {"CodeCache*", "Code"},
-    {"CodeHeap*", "Code"},
-    {"ReservedCodeSpace*", "Code"},
-    {"CodeMemoryReserver*", "Code"},
-    {"ReservedHeapSpace*", "Java Heap"},
-    {"HeapReserver*", "Java Heap"},
-    {"Universe12reserve_heap*", "Java Heap"},
-    {"?VirtualMemory*", "Java Heap", CommitRule::never},
-    {"G1*", "GC"},
-    {"PS*", "GC"},
-    {"Par*", "GC"},
-    {"CMS*", "GC"},
-    {"ConcurrentMark*", "GC"},
-    {"Z*", "GC"},
-    {"X*", "GC"},
-    {"Shenandoah*", "GC"},
-    {"Serial*", "GC"},
-    {"Epsilon*", "GC"},
-    {"*CardTable*", "GC"},
-    {"*BlockOffset*", "GC"},
-    {"ObjectStartArray*", "GC"},
-    {"*CollectedHeap*", "GC"},
-    {"Universe15initialize_heap*", "GC"},
-    {"SafepointMechanism*", "Safepoint"},
-    {"PerfMemory*", "Internal"},
-    {"initialize_assert_poison*", "Internal"},
-    {"Jfr*", "Tracing"},
+    {"*VirtualSpaceNode*", category::kMetaspace},
+    {"*VirtualSpaceList*", category::kMetaspace},
+    {"Metaspace17global_initialize*", category::kClass},
+    {"CodeCache*", category::kCode},
+    {"CodeHeap*", category::kCode},
+    {"ReservedCodeSpace*", category::kCode},
+    {"CodeMemoryReserver*", category::kCode},
+    {"ReservedHeapSpace*", category::kJavaHeap},
+    {"HeapReserver*", category::kJavaHeap},
+    {"Universe12reserve_heap*", category::kJavaHeap},
+    {"?VirtualMemory*", category::kJavaHeap, CommitRule::never},
+    {"G1*", category::kGc},
+    {"PS*", category::kGc},
+    {"Par*", category::kGc},
+    {"CMS*", category::kGc},
+    {"ConcurrentMark*", category::kGc},
+    {"Z*", category::kGc},
+    {"X*", category::kGc},
+    {"Shenandoah*", category::kGc},
+    {"Serial*", category::kGc},
+    {"Epsilon*", category::kGc},
+    {"*CardTable*", category::kGc},
+    {"*BlockOffset*", category::kGc},
+    {"ObjectStartArray*", category::kGc},
+    {"*CollectedHeap*", category::kGc},
+    {"Universe15initialize_heap*", category::kGc},
+    {"SafepointMechanism*", category::kSafepoint},
+    {"PerfMemory*", category::kInternal},
+    {"initialize_assert_poison*", category::kInternal},
+    {"Jfr*", category::kTracing},
     {"os4init*", ""},
     {"os6init_2*", ""},
 });
@@ -103,8 +103,9 @@ std::optional<MappingLabel> label_mapping(std::span<FrameRecord* const> stack, b
   if (rule == nullptr) return is_file ? std::nullopt : std::optional(MappingLabel{});
   if (rule->category.empty()) return std::nullopt;
   // Before JDK 16, metaspace was filed under Class.
-  const bool is_class = rule->category == "Metaspace" && hotspot::tag_named("Metaspace") == track::kNoTag;
-  return MappingLabel{track::category_named(is_class ? "Class" : rule->category), rule->commit};
+  const bool is_class =
+      rule->category == category::kMetaspace && hotspot::tag_named(category::kMetaspace) == track::kNoTag;
+  return MappingLabel{track::category_named(is_class ? category::kClass : rule->category), rule->commit};
 }
 
 }  // namespace memstat::classify::jvm

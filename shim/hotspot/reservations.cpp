@@ -51,8 +51,8 @@ void split_off_class_space(track::RangeMap& ranges, const track::Range& archive)
   });
   ranges.for_each_within(class_start, end, [&](track::Range part) {
     part.owner.rule = track::CommitRule::mapped_accessible;
-    part.owner.site =
-        track::site_for(track::ledger.sites[part.owner.site].frames, track::category_named("Class"), true);
+    part.owner.site = track::site_for(track::ledger.sites[part.owner.site].frames,
+                                      track::category_named(category::kClass), true);
     ranges.assign(part);
   });
 }

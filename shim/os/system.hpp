@@ -8,6 +8,7 @@
 #include <ctime>
 #include <type_traits>
 
+#include "report/usage.hpp"
 #include "shim/arch/cpu.hpp"
 
 namespace memstat::os {
@@ -25,9 +26,6 @@ long system_call(long number, Arguments... arguments) {
   (void)as_long;
   return raw_syscall(number, as_long(arguments)...);
 }
-
-inline constexpr std::int64_t kSecondNs = 1'000'000'000;
-inline constexpr std::int64_t kMillisecondNs = 1'000'000;
 
 inline std::int64_t clock_ns(clockid_t clock = CLOCK_MONOTONIC) {
   timespec now{};

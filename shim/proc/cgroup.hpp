@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "report/resident.hpp"
+#include "report/cgroup.hpp"
 
 namespace memstat::os {
 

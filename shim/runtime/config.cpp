@@ -44,19 +44,21 @@ void warn_at_start(Config& config, std::string feature, std::string reason) {
 void warn_of_settings(Config& config, const std::vector<BadSetting>& bad) {
   for (const BadSetting& each : bad) {
     warn_at_start(
-        config, "settings",
+        config, feature::kSettings,
         fmt::format("{}={}: expected {}; using the default", each.variable, each.value, each.expected));
   }
   for (const std::string_view name : os::variable_names_starting_with(kPrefix)) {
     if (const auto meant = misspelt_setting(name))
-      warn_at_start(config, "settings", fmt::format("{} is not a setting; did you mean {}?", name, *meant));
+      warn_at_start(config, feature::kSettings,
+                    fmt::format("{} is not a setting; did you mean {}?", name, *meant));
   }
 }
 
 void load_rules(Config& config) {
   const std::string& path = config.settings.rules_file;
   const auto go_on_without = [&](std::string_view cause) {
-    warn_at_start(config, "rules", fmt::format("MEMSTAT_RULES: {}: {}; going on without rules", path, cause));
+    warn_at_start(config, feature::kRules,
+                  fmt::format("MEMSTAT_RULES: {}: {}; going on without rules", path, cause));
   };
   const std::optional<std::string> text = os::read_file(path, classify::kMaxRulesFileBytes);
   if (!text)
@@ -87,7 +89,7 @@ void load_config() {
   // At depth 1 only allocator wrappers are unwound, and their rules are all common ones.
   if (config->settings.depth > 1 && !os::load_libunwind()) {
     config->notes.push_back(
-        {"sites",
+        {feature::kSites,
          "libunwind is not installed or is in the program's use, so a stack ends at an unusual frame"});
   }
   classify::set_depth(config->settings.depth);

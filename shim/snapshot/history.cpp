@@ -12,7 +12,7 @@
 namespace memstat::dump {
 namespace {
 
-constexpr Nanoseconds kCgroupLifetimeNs = 10 * os::kSecondNs;
+constexpr Nanoseconds kCgroupLifetimeNs = 10 * kSecondNs;
 
 struct History {
   Timeline timeline;
@@ -64,7 +64,7 @@ void add_cgroup(Snapshot& snapshot) {
   const std::string status = os::read_file(std::string(os::kOwnProc) + "/status").value_or("");
   os::MemoryCgroup& cgroup = current_cgroup();
   snapshot.cgroup = cgroup.read_parts(os::find_number(status, "RssAnon:").value_or(0) * kKB);
-  if (!snapshot.cgroup) return snapshot.notes.push_back({"cgroup", cgroup.problem()});
+  if (!snapshot.cgroup) return snapshot.notes.push_back({feature::kCgroup, cgroup.problem()});
   // To the kernel, ZGC's heap is shared memory.
   const Bytes heap_bytes =
       std::min(hotspot::measure_heap_file().value_or(hotspot::HeapFile()).allocated_bytes,

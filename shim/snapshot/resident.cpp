@@ -155,10 +155,11 @@ void Census::share_out_blocks() {
 
 // Which arena has which chunk is not kept, so their resident bytes are shared in proportion.
 void share_out_arena_chunks(const Snapshot& snapshot, ResidentRows& rows) {
-  const std::optional<track::CategoryId> chunks = track::category_names.find("Arena Chunk");
+  const std::optional<track::CategoryId> chunks = track::category_names.find(category::kArenaChunk);
   Bytes chunk_bytes = 0;
   for (const Category& category : snapshot.categories) {
-    chunk_bytes += category.arena.bytes + (category.name == "Arena Chunk" ? category.malloc.bytes : 0);
+    chunk_bytes +=
+        category.arena.bytes + (category.name == category::kArenaChunk ? category.malloc.bytes : 0);
   }
   if (!chunks || chunk_bytes == 0) return;
   const double resident_share = static_cast<double>(rows[*chunks]) / static_cast<double>(chunk_bytes);
@@ -209,11 +210,12 @@ void add_resident(Snapshot& snapshot) {
   const bool has_reserved_huge_pages = os::find_number(status, "HugetlbPages:") > 0;
   std::optional<Census> census(std::in_place);
   if ((has_reserved_huge_pages || !census->count_by_pagemap()) && !census.emplace().count_by_smaps()) {
-    return snapshot.notes.push_back({"resident", os::describe_failed_read(own_file("smaps"))});
+    return snapshot.notes.push_back({feature::kResident, os::describe_failed_read(own_file("smaps"))});
   }
   if (!census->pages.is_exact()) {
     snapshot.notes.push_back(
-        {"resident", "pagemap cannot be read, so a page that was read but never written counts as resident"});
+        {feature::kResident,
+         "pagemap cannot be read, so a page that was read but never written counts as resident"});
   }
   census->share_out_blocks();
   share_out_arena_chunks(snapshot, census->rows);

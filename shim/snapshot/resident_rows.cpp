@@ -32,19 +32,19 @@ RowId ResidentRows::row_for_path(std::string_view path, bool is_library, bool de
 }
 
 void ResidentRows::write_to(Resident& resident, std::string_view allocator) const {
-  const auto add = [&](RowId row, const char* kind, std::string_view name, bool deleted = false) {
+  const auto add = [&](RowId row, RowKind kind, std::string_view name, bool deleted = false) {
     if (bytes_[row] > 0) resident.rows.push_back({kind, std::string(name), bytes_[row], deleted});
   };
   for (RowId id = 0; id < track::category_names.size(); ++id) {
-    add(id, "category", track::category_names[id]);
+    add(id, RowKind::category, track::category_names[id]);
   }
-  add(kAllocatorRow, "allocator", "freed, but held by " + std::string(allocator));
-  add(kStacksRow, "stacks", "live threads");
-  add(kSpareStacksRow, "stacks", "ended and internal threads");
-  add(kAliasRow, "alias", "Java Heap pages that RSS counts more than once");
+  add(kAllocatorRow, RowKind::allocator, "freed, but held by " + std::string(allocator));
+  add(kStacksRow, RowKind::stacks, "live threads");
+  add(kSpareStacksRow, RowKind::stacks, "ended and internal threads");
+  add(kAliasRow, RowKind::alias, "Java Heap pages that RSS counts more than once");
   for (const auto& [key, row] : paths_) {
     const auto& [path, is_library, deleted] = key;
-    add(row, is_library ? "library" : "file", path, deleted);
+    add(row, is_library ? RowKind::library : RowKind::file, path, deleted);
   }
   std::ranges::stable_sort(resident.rows, std::greater(), &ResidentRow::bytes);
   resident.unexplained_bytes = bytes_[kUnexplainedRow];

@@ -94,7 +94,7 @@ std::vector<Region> list_regions() {
   track::for_each_thread([&](const track::ThreadRecord& thread) {
     if (!is_counted(thread)) return;
     const track::StackUsage stack = track::measure_stack(thread);
-    Region region{{stack.start, stack.start + stack.reserved_bytes}, "Thread Stack"};
+    Region region{{stack.start, stack.start + stack.reserved_bytes}, category::kThreadStack};
     os::for_each_resident_run(stack.start, stack.reserved_bytes, [&](os::Address start, std::size_t bytes) {
       region.committed.push_back({start, start + bytes});
     });

@@ -88,7 +88,7 @@ void add_losses(Snapshot& snapshot) {
   const auto report = [&](track::Loss loss, const char* reason) {
     if (!track::has_lost(loss)) return;
     snapshot.incomplete = true;
-    snapshot.notes.push_back({"tracking", reason});
+    snapshot.notes.push_back({feature::kTracking, reason});
   };
   report(track::Loss::allocator_bypassed,
          "another allocator comes before libmemstat.so, in LD_PRELOAD or in the executable, so its blocks "
@@ -127,7 +127,7 @@ Snapshot build_gauges() {
   return snapshot;
 }
 
-Snapshot build_snapshot(std::string_view trigger) {
+Snapshot build_snapshot(Trigger trigger) {
   const track::Readings readings = track::read_counters();
   Snapshot snapshot = build_summary(readings);
   snapshot.process->trigger = trigger;

@@ -14,6 +14,6 @@ Snapshot build_summary(const track::Readings& readings);
 // That, the resident size and the cgroup: what `top` and the metrics file ask for again and again.
 Snapshot build_gauges();
 
-Snapshot build_snapshot(std::string_view trigger);
+Snapshot build_snapshot(Trigger trigger);
 
 }  // namespace memstat::dump

@@ -12,7 +12,7 @@ bool is_counted(const track::ThreadRecord& thread) {
 void add_stacks(Snapshot& snapshot) {
   // Stacks fill without a call that we could see, so their peak is the most that any reading found.
   static constinit Bytes peak_bytes = 0;
-  Category& category = hotspot::find_or_add_category(snapshot, "Thread");
+  Category& category = hotspot::find_or_add_category(snapshot, category::kThread);
   Count count = 0;
   track::for_each_thread([&](const track::ThreadRecord& thread) {
     if (!is_counted(thread)) return;

@@ -31,7 +31,7 @@ void tick_for_process() {
   constexpr std::int64_t kCalls = std::int64_t{kTicksBetweenReviews} * kCallsInATick;
   const std::int64_t now_ns = os::clock_ns();
   set_process_busy(now_ns - process_rate.last_review_ns.exchange(now_ns) <
-                   kCalls * os::kSecondNs / kBusyProcessCallsPerSecond);
+                   kCalls * kSecondNs / kBusyProcessCallsPerSecond);
 }
 
 Batch* borrow_if_process_is_busy(const ThreadState& thread) {
@@ -48,7 +48,7 @@ void count_in(Batch& batch, AccountId account, std::size_t bytes, int count) {
 void review_rate(ThreadState& thread) {
   const std::int64_t now_ns = os::clock_ns();
   const std::int64_t calls = thread.batch == nullptr ? kCallsBetweenReviews : kBatchedCallsBetweenReviews;
-  const bool busy = now_ns - thread.last_review_ns < calls * os::kSecondNs / kBusyCallsPerSecond;
+  const bool busy = now_ns - thread.last_review_ns < calls * kSecondNs / kBusyCallsPerSecond;
   thread.last_review_ns = now_ns;
   // Without a record, nothing would release the batch when the thread ends.
   if (!busy || thread.record == nullptr || thread.is_cleaner || thread.observer != nullptr) {

@@ -8,6 +8,7 @@
 #include <span>
 #include <string_view>
 
+#include "report/category_names.hpp"
 #include "shim/arch/unwind_rule.hpp"
 #include "shim/elf/module.hpp"
 #include "shim/track/gauge.hpp"
@@ -25,7 +26,8 @@ inline constexpr std::size_t kMaxAccounts = std::size_t{1} << kAccountBits;
 inline constexpr std::size_t kMaxSites = kMaxAccounts / 2;
 
 enum : CategoryId { kUnknown, kZlib, kMappedFiles, kProgram, kMemstat, kUnsplitJvm };
-inline constinit NameTable category_names{"Unknown", "Zlib", "Mapped Files", "Program", "Memstat", "JVM"};
+inline constinit NameTable category_names{category::kUnknown, category::kZlib,    category::kMappedFiles,
+                                          category::kProgram, category::kMemstat, category::kJvm};
 
 // kUnknown where there are too many.
 CategoryId category_named(std::string_view name);

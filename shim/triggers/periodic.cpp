@@ -19,15 +19,15 @@ namespace memstat::dump {
 namespace {
 
 // Points are a twentieth of the process's age apart, within these bounds.
-constexpr Nanoseconds kShortestTickNs = 100 * os::kMillisecondNs;
-constexpr Nanoseconds kLongestTickNs = os::kSecondNs;
+constexpr Nanoseconds kShortestTickNs = 100 * kMillisecondNs;
+constexpr Nanoseconds kLongestTickNs = kSecondNs;
 // Ticks may use one part in this many of a core, and draw on the next 10 s of that in advance.
 constexpr std::int64_t kTimePerTickTime = 400;
-constexpr Nanoseconds kAdvanceNs = 10 * os::kSecondNs;
+constexpr Nanoseconds kAdvanceNs = 10 * kSecondNs;
 // One slow tick must not leave a hole in the timeline.
-constexpr Nanoseconds kLongestWaitNs = 30 * os::kSecondNs;
+constexpr Nanoseconds kLongestWaitNs = 30 * kSecondNs;
 
-void write_and_rotate(std::string_view trigger, Rotation& rotation) {
+void write_and_rotate(Trigger trigger, Rotation& rotation) {
   const std::string prefix = write_dump(trigger, config().is_root).prefix;
   if (!prefix.empty()) rotation.add(prefix);
 }
@@ -60,7 +60,7 @@ class IntervalDumps {
     const Nanoseconds now_ns = os::uptime_ns();
     if (now_ns < std::max(due_ns_, period_ns)) return std::max(due_ns_, period_ns);
     due_ns_ = (now_ns / period_ns + 1) * period_ns;
-    write_and_rotate("interval", rotation_);
+    write_and_rotate(Trigger::interval, rotation_);
     // However short the interval, dumps take at most half of the time.
     return due_ns_ = std::max(due_ns_, now_ns + 2 * (os::uptime_ns() - now_ns));
   }
@@ -77,7 +77,7 @@ class ThresholdDumps {
     if (now_ns < due_ns_) return due_ns_;
     const Thresholds::Verdict verdict = thresholds_.check(read_levels());
     due_ns_ = now_ns + verdict.pause_ns;
-    if (verdict.passed) write_and_rotate("threshold", rotation_);
+    if (verdict.passed) write_and_rotate(Trigger::threshold, rotation_);
     return due_ns_;
   }
 

@@ -12,7 +12,7 @@ namespace memstat::dump {
 namespace {
 
 // Most programs never load a JVM.
-constexpr Nanoseconds kPeriodWithoutJvmNs = 200 * os::kMillisecondNs;
+constexpr Nanoseconds kPeriodWithoutJvmNs = 200 * kMillisecondNs;
 
 constinit OwnThread thread;
 constinit Nanoseconds period_ns = 0;
@@ -38,7 +38,7 @@ void watch() {
 bool start_region_watcher() {
   const auto& period = config().settings.regions_period;
   if (!period) return false;
-  period_ns = period->count() * os::kMillisecondNs;
+  period_ns = period->count() * kMillisecondNs;
   stopping = 0;
   return thread.start("memstat regions", watch);
 }

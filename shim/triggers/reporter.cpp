@@ -28,7 +28,7 @@ void report() {
     const std::uint32_t seen = wake_ups;
     last_round = !running;
     answer_requests();
-    std::int64_t pause_ns = os::kSecondNs;
+    std::int64_t pause_ns = kSecondNs;
     run_exclusively([&] { pause_ns = run_periodic_work(); });
     if (!last_round) os::futex_wait(wake_ups, seen, pause_ns);
   }

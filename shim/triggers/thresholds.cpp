@@ -45,7 +45,7 @@ Thresholds::Verdict Thresholds::check(const MemoryLevels& levels) {
     }
     if (watch.armed) pause_ms = std::min(pause_ms, (mark_bytes - *bytes) / kFastestLeakBytesPerMs);
   }
-  return {passed, std::max(pause_ms, kShortestPauseMs) * os::kMillisecondNs};
+  return {passed, std::max(pause_ms, kShortestPauseMs) * kMillisecondNs};
 }
 
 }  // namespace memstat::dump

@@ -412,13 +412,13 @@ TEST_CASE("a child finds a held lock free, and is told that it was held") {
   const os::Guard held(lock);
   const pid_t child = fork();
   if (child == 0) {
-    const os::Guard again(lock, os::kSecondNs);
+    const os::Guard again(lock, kSecondNs);
     _exit(again.held() && again.torn_by_fork() ? 0 : 1);
   }
   int status = -1;
   waitpid(child, &status, 0);
   CHECK(status == 0);
-  CHECK_FALSE(os::Guard(lock, os::kMillisecondNs).held());
+  CHECK_FALSE(os::Guard(lock, kMillisecondNs).held());
 }
 
 }  // namespace memstat::track

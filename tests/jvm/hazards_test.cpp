@@ -17,7 +17,7 @@ void launch_children(const Jdk& jdk, const Arguments& flags, int count) {
   CHECK_FALSE(snapshot.incomplete);
   // Ten Deflaters of 262 KB.
   CHECK(category(snapshot, "Zlib").malloc.bytes / (256 << 10) == 10);
-  CHECK(host.await_dump(2).process->trigger == "exit");
+  CHECK(host.await_dump(2).process->trigger == Trigger::exit);
   CHECK(std::distance(fs::directory_iterator(host.directory()), {}) == 4);
 }
 

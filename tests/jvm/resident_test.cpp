@@ -26,12 +26,12 @@ TEST_CASE("resident: under 2% of a JVM's RSS is unexplained", "[full]") {
         dump_workload(jdk, {"-XX:+UseG1GC", "-Xms96m", "-Xmx96m", "-XX:+AlwaysPreTouch"});
     CAPTURE(jdk.version, describe(snapshot));
     CHECK(snapshot.resident.unexplained_bytes < snapshot.resident.rss_bytes / 50);
-    CHECK(std::abs(resident_bytes(snapshot, "category", "Java Heap") - 96 * kMB) <= 2 * kMB);
-    CHECK(resident_bytes(snapshot, "library", "libjvm.so") > 5 * kMB);
-    CHECK(resident_bytes(snapshot, "category", "Unknown") < kMB);
+    CHECK(std::abs(resident_bytes(snapshot, RowKind::category, "Java Heap") - 96 * kMB) <= 2 * kMB);
+    CHECK(resident_bytes(snapshot, RowKind::library, "libjvm.so") > 5 * kMB);
+    CHECK(resident_bytes(snapshot, RowKind::category, "Unknown") < kMB);
     // No category can hide the remainder: beyond what it has committed, there are only its blocks' headers.
     for (const ResidentRow& row : snapshot.resident.rows) {
-      if (row.kind != "category") continue;
+      if (row.kind != RowKind::category) continue;
       const Category owner = category(snapshot, row.name);
       CAPTURE(row.name);
       CHECK(row.bytes <= owner.committed_bytes + 32 * owner.malloc.count + 512 * kKB);
@@ -52,8 +52,8 @@ TEST_CASE("resident: ZGC's extra views of its heap are set apart") {
     const Snapshot snapshot =
         dump_workload(jdk, {"-XX:+UseZGC", "-Xms96m", "-Xmx96m", "-XX:+AlwaysPreTouch"});
     INFO(describe(snapshot));
-    CHECK(resident_bytes(snapshot, "category", "Java Heap") == 96 * kMB);
-    CHECK(resident_bytes(snapshot, "alias") > 0);
+    CHECK(resident_bytes(snapshot, RowKind::category, "Java Heap") == 96 * kMB);
+    CHECK(resident_bytes(snapshot, RowKind::alias) > 0);
     CHECK(snapshot.resident.unexplained_bytes < kMB);
   }
 }

@@ -41,7 +41,7 @@ TEST_CASE("history: an interval keeps the first dump and the last few") {
   const int last = *dump_numbers(host).rbegin();
   CHECK(dump_numbers(host) == std::set{1, last - 2, last - 1, last});
   CHECK(std::distance(fs::directory_iterator(host.directory()), {}) == 8);
-  CHECK(read_json(read_file(host.dump_path(last, ".json"))).process->trigger == "interval");
+  CHECK(read_json(read_file(host.dump_path(last, ".json"))).process->trigger == Trigger::interval);
 }
 
 TEST_CASE("history: rotation spares what is not its own") {
@@ -83,12 +83,12 @@ TEST_CASE("history: each threshold gives one dump, which outlives SIGKILL") {
   const Snapshot second = host.await_dump(2);
   host.await_line("ready");
   host.signal(SIGUSR2);
-  CHECK(host.await_dump(3).process->trigger == "signal");
+  CHECK(host.await_dump(3).process->trigger == Trigger::signal);
   host.signal(SIGKILL);
   CHECK(host.finish().status == 128 + SIGKILL);
 
   CHECK(dump_numbers(host) == std::set{1, 2, 3});
-  CHECK(first.process->trigger == "threshold");
+  CHECK(first.process->trigger == Trigger::threshold);
   CHECK(first.resident.rss_bytes >= 30 * kMB);
   CHECK(second.resident.rss_bytes >= 70 * kMB);
   CHECK(site_in(second, "grow").malloc->bytes == 80 * kMB);
@@ -102,7 +102,7 @@ TEST_CASE("history: a percentage dumps under a limit, and warns once without") {
   host.await_dump(2);
   const std::string warnings = host.finish().err;
   const bool has_limit = first.cgroup && first.cgroup->limit_bytes;
-  CHECK(first.process->trigger == (has_limit ? "threshold" : "interval"));
+  CHECK(first.process->trigger == (has_limit ? Trigger::threshold : Trigger::interval));
   CHECK(std::ranges::count(warnings, '\n') == (has_limit ? 0 : 1));
   if (!has_limit)
     CHECK_THAT(warnings, contains("MEMSTAT_THRESHOLD: a percentage needs a cgroup memory limit"));

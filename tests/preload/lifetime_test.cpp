@@ -104,16 +104,16 @@ TEST_CASE("a forked child dumps its own memory, and only when asked") {
   }
   finish_cleanly(host);
   REQUIRE(dumps.size() == 1);
-  CHECK(dumps[0].process->trigger == "signal");
+  CHECK(dumps[0].process->trigger == Trigger::signal);
   CHECK(category(dumps[0], "Program").malloc.bytes == 1009 + 2003);
   CHECK(category(read_json(read_file(host.directory() / "dump.json")), "Program").malloc.bytes == 1009);
 }
 
 TEST_CASE("a vfork child changes nothing in its parent") {
   Host host(scenario({"reset_signals_after_vfork"}, {{"MEMSTAT_AT_EXIT", "1"}}));
-  CHECK(host.dump_at("reset").process->trigger == "signal");
+  CHECK(host.dump_at("reset").process->trigger == Trigger::signal);
   finish_cleanly(host);
-  CHECK(host.await_dump(2).process->trigger == "exit");
+  CHECK(host.await_dump(2).process->trigger == Trigger::exit);
 }
 
 TEST_CASE("hooks and static TLS fit on the smallest thread stack") {
@@ -154,8 +154,8 @@ TEST_CASE("exit among allocating threads keeps its status and whole dumps") {
     Host host(scenario(round % 2 == 0 ? Arguments{"exit_under_load"} : Arguments{"exit_under_load", "_exit"},
                        {{"MEMSTAT_AT_EXIT", "1"}}));
     CHECK(host.finish().status == 7);
-    CHECK(host.await_dump(1).process->trigger == "signal");
-    CHECK(host.await_dump(2).process->trigger == "exit");
+    CHECK(host.await_dump(1).process->trigger == Trigger::signal);
+    CHECK(host.await_dump(2).process->trigger == Trigger::exit);
     CHECK(std::distance(fs::directory_iterator(host.directory()), {}) == 4);
   }
 }
@@ -163,7 +163,7 @@ TEST_CASE("exit among allocating threads keeps its status and whole dumps") {
 TEST_CASE("a process ends with the host's last thread") {
   Host host(scenario({"end_with_the_last_thread"}, {{"MEMSTAT_AT_EXIT", "1"}}));
   CHECK(finish_cleanly(host).out == "last\n");
-  CHECK(host.await_dump(1).process->trigger == "exit");
+  CHECK(host.await_dump(1).process->trigger == Trigger::exit);
 }
 
 TEST_CASE("no hook is a cancellation point") {

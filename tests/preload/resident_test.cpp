@@ -44,10 +44,10 @@ TEST_CASE("resident: only a block's written pages count") {
   const Snapshot snapshot = dump_after({"sparse_block"});
   INFO(describe(snapshot));
   CHECK(category(snapshot, "Program").malloc.bytes == 64 * kMB);
-  CHECK(is_near(resident_bytes(snapshot, "category", "Program"), 10 * kMB, 8 * kKB));
+  CHECK(is_near(resident_bytes(snapshot, RowKind::category, "Program"), 10 * kMB, 8 * kKB));
   CHECK(is_near(snapshot.resident.unexplained_bytes, 0, 64 * kKB));
-  CHECK(resident_bytes(snapshot, "library", "libc.so.6") > 0);
-  CHECK(resident_bytes(snapshot, "stacks") > 0);
+  CHECK(resident_bytes(snapshot, RowKind::library, "libc.so.6") > 0);
+  CHECK(resident_bytes(snapshot, RowKind::stacks) > 0);
   CHECK(snapshot.resident.mapping_count > 10);
   CHECK(snapshot.resident.mapping_limit > snapshot.resident.mapping_count);
   CHECK(snapshot.resident.swap_bytes.has_value());
@@ -59,9 +59,9 @@ TEST_CASE("resident: a raw mapping is unexplained, however pages are counted") {
                Arguments{"terabytes", "child"}, Arguments{"neighbours", "no_pagemap"});
   const Snapshot snapshot = dump_after(steps);
   CAPTURE(steps, describe(snapshot));
-  CHECK(resident_bytes(snapshot, "category", "Program") == 6 * kMB);
+  CHECK(resident_bytes(snapshot, RowKind::category, "Program") == 6 * kMB);
   CHECK(is_near(snapshot.resident.unexplained_bytes, 8 * kMB));
-  CHECK(is_near(resident_bytes(snapshot, "allocator"), 0));
+  CHECK(is_near(resident_bytes(snapshot, RowKind::allocator), 0));
   CHECK(note_on(snapshot, "resident").empty() == (steps.back() != "no_pagemap"));
 }
 
@@ -72,9 +72,9 @@ TEST_CASE("resident: protected pages still count") {
 TEST_CASE("resident: files go by path, without their page cache") {
   const Snapshot snapshot = dump_after({"files"});
   INFO(describe(snapshot));
-  CHECK(resident_bytes(snapshot, "file", "cached.bin") == 0);
+  CHECK(resident_bytes(snapshot, RowKind::file, "cached.bin") == 0);
   const ResidentRow& largest = snapshot.resident.rows.at(0);
-  CHECK(largest.kind == "file");
+  CHECK(largest.kind == RowKind::file);
   CHECK(largest.name.ends_with("/gone for good.bin"));
   CHECK(largest.bytes == 3 * kMB);
   CHECK(largest.deleted);
@@ -82,8 +82,8 @@ TEST_CASE("resident: files go by path, without their page cache") {
 
 TEST_CASE("resident: very many files share their folder's row") {
   const Snapshot snapshot = dump_after({"many_files"});
-  CHECK(resident_bytes(snapshot, "file", "/segments/") == 4 * kKB * 1500);
-  CHECK(resident_bytes(snapshot, "file", "/segments/*") > 0);
+  CHECK(resident_bytes(snapshot, RowKind::file, "/segments/") == 4 * kKB * 1500);
+  CHECK(resident_bytes(snapshot, RowKind::file, "/segments/*") > 0);
   CHECK(snapshot.resident.rows.size() < 600);
   CHECK(snapshot.resident.mapping_count > 1500);
 }
@@ -92,8 +92,8 @@ TEST_CASE("resident: freed memory that glibc holds is the allocator's") {
   const std::string step = GENERATE("fragment_main", "fragment_thread");
   const Snapshot snapshot = dump_after({step});
   CAPTURE(step, describe(snapshot));
-  CHECK(is_near(resident_bytes(snapshot, "category", "Program"), 32 * kKB * 52, 8 * kKB));
-  CHECK(is_near(resident_bytes(snapshot, "allocator"), 32 * kKB * (2560 - 52)));
+  CHECK(is_near(resident_bytes(snapshot, RowKind::category, "Program"), 32 * kKB * 52, 8 * kKB));
+  CHECK(is_near(resident_bytes(snapshot, RowKind::allocator), 32 * kKB * (2560 - 52)));
   CHECK(is_near(snapshot.resident.unexplained_bytes, 0, 64 * kKB));
   CHECK(snapshot.resident.allocator == "glibc");
   CHECK(snapshot.resident.allocator_arenas == (step == "fragment_main" ? 1 : 2));
@@ -102,8 +102,8 @@ TEST_CASE("resident: freed memory that glibc holds is the allocator's") {
 TEST_CASE("resident: the headers of live blocks are not the allocator's") {
   const Snapshot snapshot = dump_after({"million_blocks"});
   INFO(describe(snapshot));
-  CHECK(resident_bytes(snapshot, "category", "Program") == 48'000'000);
-  CHECK(is_near(resident_bytes(snapshot, "allocator"), 0));
+  CHECK(resident_bytes(snapshot, RowKind::category, "Program") == 48'000'000);
+  CHECK(is_near(resident_bytes(snapshot, RowKind::allocator), 0));
 }
 
 TEST_CASE("resident: other allocators' mappings are told from raw ones") {
@@ -113,8 +113,8 @@ TEST_CASE("resident: other allocators' mappings are told from raw ones") {
   const Snapshot snapshot = dump_after({"fragment_main", "neighbours"}, *library);
   CAPTURE(name, describe(snapshot));
   CHECK(snapshot.resident.allocator == name.substr(0, name.find('.')));
-  CHECK(is_near(resident_bytes(snapshot, "category", "Program"), 6 * kMB + 32 * kKB * 52));
-  CHECK(resident_bytes(snapshot, "allocator") > 0);
+  CHECK(is_near(resident_bytes(snapshot, RowKind::category, "Program"), 6 * kMB + 32 * kKB * 52));
+  CHECK(resident_bytes(snapshot, RowKind::allocator) > 0);
   CHECK(is_near(snapshot.resident.unexplained_bytes, 8 * kMB));
 }
 
@@ -143,8 +143,8 @@ TEST_CASE("pools: names that differ in digits, or are cut short, make one pool")
   CHECK(pool(snapshot, "worker").threads == 2);
   CHECK(pool(snapshot, "loader").threads == 0);
   CHECK(pool(snapshot, "loader").malloc_bytes == 2003);
-  CHECK(resident_bytes(snapshot, "stacks", "live") > 5 * (200 * kKB));
-  CHECK(resident_bytes(snapshot, "stacks", "ended") > 0);
+  CHECK(resident_bytes(snapshot, RowKind::stacks, "live") > 5 * (200 * kKB));
+  CHECK(resident_bytes(snapshot, RowKind::stacks, "ended") > 0);
 }
 
 }  // namespace memstat::test

@@ -80,7 +80,7 @@ TEST_CASE("MEMSTAT_AT_EXIT dumps the process that it was meant for") {
   Host host({.arguments = {"bash", "-c", "ls / | wc -l; (true); exit 3"},
              .environment = {{"MEMSTAT_AT_EXIT", "1"}}});
   CHECK(host.finish().status == 3);
-  CHECK(host.await_dump(1).process->trigger == "exit");
+  CHECK(host.await_dump(1).process->trigger == Trigger::exit);
   CHECK(files_in(host.directory()).size() == 2);
 }
 

@@ -87,7 +87,7 @@ Site site_in(const Snapshot& snapshot, std::string_view function) {
   throw std::runtime_error("no site in " + std::string(function));
 }
 
-Bytes resident_bytes(const Snapshot& snapshot, std::string_view kind, std::string_view name) {
+Bytes resident_bytes(const Snapshot& snapshot, RowKind kind, std::string_view name) {
   Bytes bytes = 0;
   for (const ResidentRow& row : snapshot.resident.rows) {
     if (row.kind == kind && row.name.find(name) != std::string::npos) bytes += row.bytes;

@@ -51,7 +51,7 @@ Category category(const Snapshot& snapshot, std::string_view name);
 // The largest site whose first frame's name contains the text. Throws where there is none.
 Site site_in(const Snapshot& snapshot, std::string_view function);
 // The sum of the resident rows of that kind whose name contains the text.
-Bytes resident_bytes(const Snapshot& snapshot, std::string_view kind, std::string_view name = "");
+Bytes resident_bytes(const Snapshot& snapshot, RowKind kind, std::string_view name = "");
 // An empty one where the report has none of that name.
 ThreadPool pool(const Snapshot& snapshot, std::string_view name);
 // The report's text, for a failure message.

@@ -74,7 +74,7 @@ Snapshot example_snapshot(const std::string& name) {
                       .start_unix_ns = 1'700'000'000 * kSecond,
                       .time_ns = 60 * kSecond,
                       .dump_number = 1,
-                      .trigger = "signal"};
+                      .trigger = Trigger::signal};
   snapshot.notes = {{"example", name}};
   snapshot.peak_error_bytes = 64 * kKB;
   add_categories(snapshot);

@@ -155,14 +155,14 @@ TEST_CASE("the JDK's modules file is no finding, even without its site") {
     point.time_ns /= 1000;
   }
   CHECK(verdict({dump}) == "growth Mapped Files 180");
-  dump.resident.rows = {{.kind = "file", .name = "/opt/jdk/lib/modules", .bytes = kMB}};
+  dump.resident.rows = {{.kind = RowKind::file, .name = "/opt/jdk/lib/modules", .bytes = kMB}};
   CHECK(verdict({dump}) == "growth Mapped Files 50");
 }
 
 TEST_CASE("a program without a JVM gets no advice about Java") {
   Snapshot dump = dump_after(120, "Zlib", [](int minute) { return 2 * minute; });
   dump.process = ProcessInfo{.time_ns = 120 * kMinuteNs};
-  dump.resident.rows = {{.kind = "allocator", .bytes = 200 * kMB}};
+  dump.resident.rows = {{.kind = RowKind::allocator, .bytes = 200 * kMB}};
   const std::vector<Finding> findings = explain({&dump, 1});
   REQUIRE(findings.size() == 2);
   CHECK_THAT(findings[0].advice.front(), contains("deflateEnd()"));

@@ -11,8 +11,6 @@
 namespace memstat::test {
 namespace {
 
-constexpr Nanoseconds kSecondNs = 1'000'000'000;
-
 class Tree {
  public:
   Tree(std::string_view membership, std::string_view mounts) {

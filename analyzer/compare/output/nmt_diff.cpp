@@ -108,7 +108,7 @@ class NmtDiff {
     if (is_visible(before.stack.reserved_bytes, after.stack.reserved_bytes))
       sub_line("stack: " + space(before.stack, after.stack));
     // The JVM's diff has no count for Arena Chunk, nor have its older summaries.
-    write_blocks("malloc", before.malloc, after.malloc, after.name != "Arena Chunk");
+    write_blocks("malloc", before.malloc, after.malloc, after.name != category::kArenaChunk);
     if (is_visible(before.mmap.reserved_bytes, after.mmap.reserved_bytes))
       sub_line("mmap: " + space(before.mmap, after.mmap));
     write_blocks("arena", before.arena, after.arena, true);

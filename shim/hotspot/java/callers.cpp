@@ -41,7 +41,7 @@ bool may_call_jni(std::string_view function) {
 
 Interest interest_in(track::FrameRecord& frame, track::TagCode tag) {
   // JDK 25's Unsafe leaves no frame, and only its tag tells.
-  if (frame.module == nullptr || tag_name(tag) == "Other") return Interest::stack;
+  if (frame.module == nullptr || tag_name(tag) == category::kOther) return Interest::stack;
   const os::Guard guard(classify::classifier_lock);
   const std::string_view function = classify::function_of(frame);
   const std::string_view library = frame.module->file_name;
@@ -68,11 +68,11 @@ bool take_turn(std::size_t bytes) {
   [[gnu::tls_model("initial-exec")]] static constinit thread_local std::int64_t paid_until_ns = 0;
   const bool is_large = bytes >= 4096;
   const std::int64_t now_ns = os::clock_ns(CLOCK_MONOTONIC_COARSE);
-  if (paid_until_ns - now_ns > (is_large ? 6 : 5) * os::kSecondNs) {
+  if (paid_until_ns - now_ns > (is_large ? 6 : 5) * kSecondNs) {
     if (!has_sampled) has_sampled = true;
     return false;
   }
-  paid_until_ns = std::max(paid_until_ns, now_ns) + os::kSecondNs / (is_large ? 50'000 : 10'000);
+  paid_until_ns = std::max(paid_until_ns, now_ns) + kSecondNs / (is_large ? 50'000 : 10'000);
   return true;
 }
 
@@ -117,13 +117,15 @@ std::map<CallerKey, track::Amount> sum_by_caller(const track::Readings& readings
 }
 
 void add_notes(Snapshot& snapshot, std::size_t callers) {
-  const auto note = [&](std::string reason) { snapshot.notes.push_back({"java stacks", std::move(reason)}); };
+  const auto note = [&](std::string reason) {
+    snapshot.notes.push_back({feature::kJavaStacks, std::move(reason)});
+  };
   if (const char* failure = connection_failure()) {
     note(failure);
   } else if (method_reader() == nullptr) {
     note("none are recorded until a JVM defines a class from a file, or opens a zlib stream");
   }
-  if (has_sampled) note("sampled: some threads allocated too fast, so a caller's bytes are a lower bound");
+  if (has_sampled) note(reason::kStacksAreLowerBounds);
   if (has_dropped_stacks() || accounts.is_full())
     note("there is no room for more, so new ones are not recorded");
   if (callers > kMaxListedCallers) {

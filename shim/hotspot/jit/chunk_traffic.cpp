@@ -10,7 +10,7 @@ namespace memstat::hotspot::jit {
 
 bool ChunkTraffic::open() {
   const std::optional<ChunkPools> pools = find_chunk_pools();
-  chunk_tag_ = tag_named("Arena Chunk");
+  chunk_tag_ = tag_named(category::kArenaChunk);
   if (!pools || chunk_tag_ == track::kNoTag) return false;
   std::ranges::transform(*pools, pools_.begin(), [](const ChunkPool& pool) {
     return Pool{pool.head,

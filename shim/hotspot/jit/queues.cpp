@@ -152,13 +152,13 @@ void count_compiler_threads(Compiler compiler, int change) {
 
 void add_queues(Snapshot& snapshot) {
   const Nanoseconds now_ns = os::uptime_ns();
-  const double seconds = static_cast<double>(now_ns - std::exchange(last_dump_ns, now_ns)) / os::kSecondNs;
+  const double seconds = static_cast<double>(now_ns - std::exchange(last_dump_ns, now_ns)) / kSecondNs;
   for (const Compiler compiler : kCompilers) {
     if (address_of_queue(compiler) == 0) continue;
     if (!is_exact) update_estimate(compiler, 0);
     if (queues[compiler].failed_check) {
       snapshot.notes.push_back(
-          {"compiler queues",
+          {feature::kCompilerQueues,
            "this JVM's " + std::string(name_of(compiler)) +
                " queue serves another compiler or has an unknown layout, so it is left out"});
     } else {

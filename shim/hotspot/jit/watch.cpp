@@ -160,13 +160,13 @@ void add_figures(Snapshot& snapshot) {
   if (cause == nullptr) {
     add_compilations(snapshot);
   } else {
-    note("compilations", cause);
+    note(feature::kCompilations, cause);
   }
   if (!can_find_queues(*jvm)) {
-    note("compiler queues", "this JVM has no symbols for its compile queues");
+    note(feature::kCompilerQueues, "this JVM has no symbols for its compile queues");
   } else if (cause != nullptr && !are_queue_counts_exact()) {
     // The estimates rest on the compilations.
-    note("compiler queues", cause);
+    note(feature::kCompilerQueues, cause);
   } else {
     add_queues(snapshot);
   }

@@ -127,7 +127,7 @@ void add_regions(Snapshot& snapshot, bool wanted) {
   if (found != Availability::available) {
     if (!wanted && found != Availability::unknown_layout) return;
     return snapshot.notes.push_back(
-        {"heap regions", std::string(why_missing(found)) + ", so no heap regions are listed"});
+        {feature::kHeapRegions, std::string(why_missing(found)) + ", so no heap regions are listed"});
   }
   snapshot.heap_regions.reserve(heap.region_count());
   for (std::size_t index = 0; index < heap.region_count(); ++index) {
