@@ -1,7 +1,6 @@
 # The part that tests/core builds again, under the sanitizers.
 tracking_sources = files(
-  'arch/cpu.cpp',
-  'os/lock.cpp',
+  'arch' / host_machine.cpu_family() + '.cpp',
   'os/own_memory.cpp',
   'os/private_heap.cpp',
   'track/batch.cpp',
@@ -16,22 +15,22 @@ tracking_sources = files(
 
 # The layers that tests link directly, with nothing interposed.
 core_sources = tracking_sources + files(
-  'triggers/thresholds.cpp',
-  'snapshot/timeline.cpp',
-  'proc/address_space.cpp',
-  'proc/cgroup.cpp',
-  'hotspot/shenandoah/region_history.cpp',
   'elf/eh_frame.cpp',
   'elf/elf_file.cpp',
-  'os/environment.cpp',
-  'os/files.cpp',
-  'libc/glibc_layout.cpp',
   'elf/libunwind_rules.cpp',
   'elf/loaded_image.cpp',
   'elf/module.cpp',
-  'proc/proc.cpp',
   'elf/symbol_search.cpp',
   'elf/symbol_table.cpp',
+  'hotspot/shenandoah/region_history.cpp',
+  'libc/glibc_layout.cpp',
+  'os/environment.cpp',
+  'os/files.cpp',
+  'proc/address_space.cpp',
+  'proc/cgroup.cpp',
+  'proc/proc.cpp',
+  'snapshot/timeline.cpp',
+  'triggers/thresholds.cpp',
 )
 
 shim_sources = files(
@@ -42,27 +41,12 @@ shim_sources = files(
   'classify/mapping_owner.cpp',
   'classify/rules_file.cpp',
   'classify/user_rules.cpp',
-  'snapshot/claims.cpp',
-  'runtime/config.cpp',
   'dump/dump.cpp',
-  'triggers/dump_signal.cpp',
-  'snapshot/history.cpp',
   'dump/jit_log.cpp',
-  'runtime/log.cpp',
   'dump/metrics_file.cpp',
-  'runtime/own_thread.cpp',
-  'triggers/periodic.cpp',
   'dump/queries.cpp',
-  'triggers/region_watcher.cpp',
-  'triggers/reporter.cpp',
-  'snapshot/resident.cpp',
-  'snapshot/resident_rows.cpp',
   'dump/rotation.cpp',
-  'snapshot/sites.cpp',
-  'snapshot/snapshot_builder.cpp',
-  'snapshot/stacks.cpp',
   'dump/staged_file.cpp',
-  'snapshot/thread_pools.cpp',
   'hooks/lifecycle.cpp',
   'hooks/malloc.cpp',
   'hooks/mmap.cpp',
@@ -73,15 +57,15 @@ shim_sources = files(
   'hooks/threads.cpp',
   'hotspot/arenas.cpp',
   'hotspot/chunk_pools.cpp',
+  'hotspot/java/agent.cpp',
+  'hotspot/java/callers.cpp',
+  'hotspot/java/methods.cpp',
+  'hotspot/java/stacks.cpp',
   'hotspot/jit/chunk_traffic.cpp',
   'hotspot/jit/compilations.cpp',
   'hotspot/jit/compile_task.cpp',
   'hotspot/jit/queues.cpp',
   'hotspot/jit/watch.cpp',
-  'hotspot/java/agent.cpp',
-  'hotspot/java/callers.cpp',
-  'hotspot/java/methods.cpp',
-  'hotspot/java/stacks.cpp',
   'hotspot/jvm_figures.cpp',
   'hotspot/libjvm.cpp',
   'hotspot/mapping_labels.cpp',
@@ -92,6 +76,21 @@ shim_sources = files(
   'hotspot/shenandoah/regions.cpp',
   'hotspot/tags.cpp',
   'hotspot/vm_structs.cpp',
+  'runtime/config.cpp',
+  'runtime/log.cpp',
+  'runtime/own_thread.cpp',
+  'snapshot/claims.cpp',
+  'snapshot/history.cpp',
+  'snapshot/resident.cpp',
+  'snapshot/resident_rows.cpp',
+  'snapshot/sites.cpp',
+  'snapshot/snapshot_builder.cpp',
+  'snapshot/stacks.cpp',
+  'snapshot/thread_pools.cpp',
+  'triggers/dump_signal.cpp',
+  'triggers/periodic.cpp',
+  'triggers/region_watcher.cpp',
+  'triggers/reporter.cpp',
 )
 
 # Only jvmti.h, from the JDK whose javac is on PATH. Any version will do, and nothing of it is linked.
@@ -103,16 +102,27 @@ shim_arguments = ['-ffunction-sections', '-fdata-sections', '-fno-plt']
 core = static_library('core', core_sources, include_directories: root, cpp_args: shim_arguments,
                       gnu_symbol_visibility: 'inlineshidden', pic: true)
 
-shim = shared_library(
-  'memstat',
+shim_code = static_library(
+  'shim',
   shim_sources,
   dependencies: [jni, report, spdlog, toml],
-  link_with: core,
   # Meson's default makes mmap another name for mmap64, and we define both.
   cpp_args: shim_arguments + ['-U_FILE_OFFSET_BITS'],
   gnu_symbol_visibility: 'inlineshidden',
-  link_depends: 'exports.map',
-  link_args: [
+  pic: true,
+)
+
+# The one file that differs in the tests' build of the library, which checks the order of locks.
+lock_source = files('os/lock.cpp')
+
+shim_linking = {
+  'include_directories': root,
+  'objects': shim_code.extract_all_objects(recursive: false),
+  'link_with': [core, report_library],
+  'dependencies': fmt,
+  'gnu_symbol_visibility': 'inlineshidden',
+  'link_depends': files('exports.map'),
+  'link_args': [
     '-static-libstdc++',
     '-static-libgcc',
     '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
@@ -121,5 +131,7 @@ shim = shared_library(
     # Lazy binding would take the loader's lock inside a hook, and handlers of ours must never be unmapped.
     '-Wl,-z,now,-z,nodelete,--gc-sections',
   ],
-  install: true,
-)
+}
+
+shim = shared_library('memstat', lock_source, cpp_args: shim_arguments + ['-DMEMSTAT_CHECKS=false'], install: true,
+                      kwargs: shim_linking)

@@ -30,6 +30,7 @@ test_support = declare_dependency(
 )
 
 # scripts/test runs each case of every build/tests/*/*_tests.
+subdir('checked')
 subdir('unit')
 subdir('core')
 subdir('cli')

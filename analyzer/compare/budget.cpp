@@ -8,6 +8,7 @@
 #include "analyzer/compare/names.hpp"
 #include "analyzer/error.hpp"
 #include "analyzer/read/input.hpp"
+#include "report/category_names.hpp"
 #include "report/strings.hpp"
 #include "report/units.hpp"
 

@@ -1,25 +1,25 @@
-// All that is particular to x86-64.
+// What the shim needs of a processor. Each has a header and a source file beside this one.
 #pragma once
+
+#include <sys/auxv.h>
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
 
-#ifndef __x86_64__
-#error "memstat supports x86-64 only"
+#if defined(__x86_64__)
+#include "shim/arch/x86_64.hpp"
+#else
+#error "memstat does not support this processor"
 #endif
 
 namespace memstat::os {
 
 using Address = std::uintptr_t;
 
-inline constexpr std::size_t kPageBytes = 4096;
-inline constexpr int kAddressBits = 47;
-
-// DWARF's numbers.
-inline constexpr unsigned kDwarfFramePointer = 6;
-inline constexpr unsigned kDwarfStackPointer = 7;
-inline constexpr unsigned kDwarfReturnAddress = 16;
+inline std::size_t page_bytes() {
+  return kSmallestPageBytes == kLargestPageBytes ? kSmallestPageBytes : getauxval(AT_PAGESZ);
+}
 
 // Enough of a frame to unwind it.
 struct Cursor {
@@ -30,60 +30,10 @@ struct Cursor {
 
 // The caller of a hook, as it stood at the call.
 struct Caller {
-  // rbx, r12 to r15, rsi and rdx. Only MEMSTAT_REGISTER_SAVING_ENTRY fills them in.
-  std::array<Address, 7> registers;
+  // Only MEMSTAT_REGISTER_SAVING_ENTRY fills them in.
+  std::array<Address, kSavedRegisters> registers;
   Cursor cursor;
 };
-
-// A macro, since the builtins must be expanded in the exported function itself.
-#define MEMSTAT_CALLER()                                                         \
-  ::memstat::os::Caller {                                                        \
-    {}, {                                                                        \
-      reinterpret_cast<::memstat::os::Address>(__builtin_frame_address(0)) + 16, \
-          *static_cast<::memstat::os::Address*>(__builtin_frame_address(0)),     \
-          reinterpret_cast<::memstat::os::Address>(__builtin_return_address(0))  \
-    }                                                                            \
-  }
-
-// Exports `name` as a stub that builds a Caller before compiled code can change a register, and then calls
-// target(first argument, second argument, const Caller&).
-// clang-format off
-#define MEMSTAT_REGISTER_SAVING_ENTRY(name, target) \
-  asm(".pushsection .text\n.p2align 5\n.globl " #name "\n.type " #name ", @function\n" #name ":\n" \
-      ".cfi_startproc\n" \
-      "endbr64\n" \
-      "lea 8(%rsp), %rax\n" \
-      "sub $72, %rsp\n" \
-      ".cfi_def_cfa_offset 80\n" \
-      "mov %rbx, 0(%rsp)\n" \
-      "mov %r12, 8(%rsp)\n" \
-      "mov %r13, 16(%rsp)\n" \
-      "mov %r14, 24(%rsp)\n" \
-      "mov %r15, 32(%rsp)\n" \
-      "mov %rsi, 40(%rsp)\n" \
-      "mov %rdx, 48(%rsp)\n" \
-      "mov %rax, 56(%rsp)\n" \
-      "mov %rbp, 64(%rsp)\n" \
-      "mov %rsp, %rdx\n" \
-      "call " #target "\n" \
-      "add $72, %rsp\n" \
-      ".cfi_def_cfa_offset 8\n" \
-      "ret\n" \
-      ".cfi_endproc\n.size " #name ", . - " #name "\n.popsection\n")
-// clang-format on
-
-// Gives -errno on failure. Unlike libc's wrappers it is no cancellation point, leaves errno alone, and cannot
-// lead back into a hook.
-inline long raw_syscall(long number, long a = 0, long b = 0, long c = 0, long d = 0, long e = 0, long f = 0) {
-  register long r10 asm("r10") = d;
-  register long r8 asm("r8") = e;
-  register long r9 asm("r9") = f;
-  asm volatile("syscall"
-               : "+a"(number)
-               : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
-               : "rcx", "r11", "memory");
-  return number;
-}
 
 // Runs function(argument) on the stack that ends at `top`.
 void call_on_stack(void* argument, void (*function)(void*), void* top) asm("memstat_call_on_stack");

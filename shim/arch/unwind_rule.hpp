@@ -2,27 +2,42 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 
 #include "shim/arch/cpu.hpp"
 
 namespace memstat::os {
 
+// All zero is the end of the stack.
 struct UnwindRule {
   // What the caller's stack pointer, the CFA, is computed from.
-  enum class Base : std::uint8_t { end_of_stack, sp, bp, loaded_from_bp };
+  enum class Base : std::uint32_t { end_of_stack, sp, bp, loaded_from_bp };
   // Where the caller's frame pointer is.
-  enum class SavedBp : std::uint8_t { unchanged, at_cfa, at_bp };
+  enum class SavedBp : std::uint32_t { unchanged, at_cfa, at_bp };
 
-  std::int32_t cfa_offset = 0;
-  std::int16_t bp_offset = 0;
-  Base base = Base::end_of_stack;
-  SavedBp saved_bp = SavedBp::unchanged;
+  static constexpr int kCfaOffsetBits = 28;
+
+  Base base : 2;
+  SavedBp saved_bp : 2;
+  std::int32_t cfa_offset : kCfaOffsetBits;
+  std::int16_t bp_offset;
+  // Where the return address is, from the CFA.
+  std::int16_t pc_offset;
+
+  // The end of the stack, where an offset does not fit.
+  static constexpr UnwindRule of(Base base, std::int64_t cfa_offset, SavedBp saved_bp, std::int64_t bp_offset,
+                                 std::int64_t pc_offset) {
+    const UnwindRule rule{base, saved_bp, static_cast<std::int32_t>(cfa_offset),
+                          static_cast<std::int16_t>(bp_offset), static_cast<std::int16_t>(pc_offset)};
+    const bool fits =
+        rule.cfa_offset == cfa_offset && rule.bp_offset == bp_offset && rule.pc_offset == pc_offset;
+    return fits ? rule : UnwindRule{};
+  }
 
   bool operator==(const UnwindRule&) const = default;
 };
 
-inline constexpr UnwindRule kFramePointerRule{16, -16, UnwindRule::Base::bp, UnwindRule::SavedBp::at_cfa};
+inline constexpr UnwindRule kFramePointerRule =
+    UnwindRule::of(UnwindRule::Base::bp, 16, UnwindRule::SavedBp::at_cfa, -16, -8);
 
 // Moves to the caller, reading nothing outside [cursor.sp, stack_end). False where the walk ends.
 inline bool unwind(Cursor& cursor, UnwindRule rule, Address stack_end) {
@@ -35,7 +50,7 @@ inline bool unwind(Cursor& cursor, UnwindRule rule, Address stack_end) {
   Cursor caller = cursor;
   caller.sp = (rule.base == UnwindRule::Base::sp ? cursor.sp : cursor.bp) + rule.cfa_offset;
   if (rule.base == UnwindRule::Base::loaded_from_bp && !load(caller.sp, caller.sp)) return false;
-  if (!load(caller.sp - sizeof(Address), caller.pc) || caller.pc < kPageBytes) return false;
+  if (!load(caller.sp + rule.pc_offset, caller.pc) || caller.pc < kSmallestPageBytes) return false;
   if (rule.saved_bp != UnwindRule::SavedBp::unchanged) {
     const Address from = rule.saved_bp == UnwindRule::SavedBp::at_cfa ? caller.sp : cursor.bp;
     if (!load(from + rule.bp_offset, caller.bp)) return false;
@@ -43,15 +58,5 @@ inline bool unwind(Cursor& cursor, UnwindRule rule, Address stack_end) {
   cursor = caller;
   return true;
 }
-
-// Reads the common rules straight from .eh_frame. Empty where the entry needs more, such as a DWARF
-// expression.
-std::optional<UnwindRule> read_common_rule(Address return_address, const void* eh_frame_header);
-
-// Loads libunwind, privately. Not from a hook, and before the host has threads. False where it is not
-// installed, or the host has it loaded.
-bool load_libunwind();
-// libunwind's answer, or the end of the stack where it is not loaded. Its user serialises the calls.
-UnwindRule ask_libunwind(Address return_address, const void* eh_frame_header);
 
 }  // namespace memstat::os

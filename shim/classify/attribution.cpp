@@ -155,12 +155,12 @@ track::AccountId account_by_walking(const os::Caller& caller, track::AccountId r
 }
 
 void set_depth(int new_depth) {
-  const os::Guard guard(classifier_lock);
+  const os::Guard guard(os::Lock::classifier);
   if (std::exchange(depth, new_depth) != new_depth) forget_steps([](os::Address) { return true; });
 }
 
 void always_walk() {
-  const os::Guard guard(classifier_lock);
+  const os::Guard guard(os::Lock::classifier);
   walks_always = true;
   forget_steps([](os::Address) { return true; });
 }
@@ -170,7 +170,7 @@ int site_depth() {
 }
 
 void forget_unloaded_modules() {
-  const os::Guard guard(classifier_lock);
+  const os::Guard guard(os::Lock::classifier);
   while (const os::Module* module = os::take_unloaded_module()) {
     forget_steps([&](os::Address return_address) { return module->placement.contains(return_address); });
   }

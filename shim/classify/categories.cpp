@@ -31,7 +31,7 @@ bool is_zlib(FrameRecord& frame) {
 track::CategoryId category_of_code(FrameRecord& frame) {
   os::Module* module = frame.module;
   if (module == nullptr) return track::kUnknown;
-  if (module->placement.contains(os::address_of(&classifier_lock))) return track::kMemstat;
+  if (module->placement.contains(os::address_of(&classifier_stack))) return track::kMemstat;
   if (jvm::is_part(*module)) {
     if (jvm::is_coarse()) return track::kUnsplitJvm;
   } else if (is_zlib(frame)) {

@@ -1,6 +1,7 @@
 #include "shim/classify/frames.hpp"
 
 #include "shim/classify/jvm.hpp"
+#include "shim/elf/eh_frame.hpp"
 #include "shim/track/key_table.hpp"
 
 namespace memstat::classify {

@@ -10,13 +10,12 @@ namespace memstat::classify {
 
 using track::FrameRecord;
 
-inline constinit os::Lock classifier_lock;
 inline constinit os::SideStack classifier_stack(512 << 10);
 
 // Runs `work` under the lock, on a stack of our own. False where there is no memory for that.
 template <typename Work>
 bool run_classifier(Work work) {
-  const os::Guard guard(classifier_lock);
+  const os::Guard guard(os::Lock::classifier);
   return classifier_stack.run(work);
 }
 

@@ -24,7 +24,6 @@ namespace {
 // A file system that hangs must not keep the host from ending.
 constexpr std::int64_t kExitPatienceNs = 10 * kSecondNs;
 
-constinit os::Lock lock;
 constinit os::SideStack stack(1 << 20);
 constinit std::atomic<bool> requested{false};
 constinit bool finished = false;
@@ -82,7 +81,7 @@ void reserve_room_for_dumps() {
 }
 
 void run_exclusively(const std::function<void()>& work) {
-  const os::Guard guard(lock);
+  const os::Guard guard(os::Lock::dump);
   run_locked(work);
 }
 
@@ -121,7 +120,7 @@ void answer_dump_request() {
 
 void finish_dumps() {
   if (!is_own_process()) return;
-  const os::Guard guard(lock, kExitPatienceNs);
+  const os::Guard guard(os::Lock::dump, kExitPatienceNs);
   if (!guard.held()) return;
   const bool at_exit = config().settings.at_exit && may_dump_unasked();
   if (requested) run_locked(answer_dump_request);

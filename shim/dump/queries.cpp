@@ -123,7 +123,7 @@ void announce_listener() {
   const long descriptor =
       os::system_call(SYS_memfd_create, listener_name(config().settings).c_str(), MFD_CLOEXEC);
   if (descriptor < 0) return;
-  os::system_call(SYS_mmap, 0, os::kPageBytes, PROT_NONE, MAP_PRIVATE, descriptor, 0);
+  os::system_call(SYS_mmap, 0, os::page_bytes(), PROT_NONE, MAP_PRIVATE, descriptor, 0);
   os::system_call(SYS_close, descriptor);
 }
 

@@ -88,10 +88,10 @@ class RowBuilder {
     if (row_.outermost) return UnwindRule{};
     const bool from_sp = row_.cfa_register == kDwarfStackPointer;
     if (!from_sp && row_.cfa_register != kDwarfFramePointer) return std::nullopt;
-    if (row_.bp_offset != static_cast<std::int16_t>(row_.bp_offset)) return std::nullopt;
-    return UnwindRule{static_cast<std::int32_t>(row_.cfa_offset), static_cast<std::int16_t>(row_.bp_offset),
-                      from_sp ? UnwindRule::Base::sp : UnwindRule::Base::bp,
-                      row_.bp_offset == 0 ? UnwindRule::SavedBp::unchanged : UnwindRule::SavedBp::at_cfa};
+    if (row_.pc_offset == 0) return std::nullopt;
+    return UnwindRule::of(from_sp ? UnwindRule::Base::sp : UnwindRule::Base::bp, row_.cfa_offset,
+                          row_.bp_offset == 0 ? UnwindRule::SavedBp::unchanged : UnwindRule::SavedBp::at_cfa,
+                          row_.bp_offset, row_.pc_offset);
   }
 
  private:
@@ -100,6 +100,7 @@ class RowBuilder {
     std::int64_t cfa_offset = 0;
     // 0: not saved.
     std::int64_t bp_offset = 0;
+    std::int64_t pc_offset = 0;
     bool outermost = false;
   };
 
@@ -118,7 +119,8 @@ class RowBuilder {
   bool save(std::int64_t number, std::int64_t factored_offset) {
     const std::int64_t offset = factored_offset * common_.data_alignment;
     if (number == kDwarfFramePointer) row_.bp_offset = offset;
-    return number != kDwarfReturnAddress || offset == -static_cast<std::int64_t>(sizeof(Address));
+    if (number == kDwarfReturnAddress) row_.pc_offset = offset;
+    return true;
   }
 
   bool execute(Reader& reader) {
@@ -139,6 +141,7 @@ class RowBuilder {
         return save(operand, reader.unsigned_leb());
       case 0xc0:  // restore
         if (operand == kDwarfFramePointer) row_.bp_offset = initial_.bp_offset;
+        if (operand == kDwarfReturnAddress) row_.pc_offset = initial_.pc_offset;
         return true;
       case 0x07:  // undefined
         return row_.outermost = reader.unsigned_leb() == kDwarfReturnAddress;

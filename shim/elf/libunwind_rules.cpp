@@ -57,7 +57,7 @@ int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t* info,
 }
 
 int access_mem(unw_addr_space_t, unw_word_t address, unw_word_t* value, int write, void*) {
-  if (write != 0 || address < kPageBytes) return -UNW_EINVAL;
+  if (write != 0 || address < kSmallestPageBytes) return -UNW_EINVAL;
   if (address >> kAddressBits != 0) {
     *value = address + kLoaded;
   } else {
@@ -75,33 +75,23 @@ int access_reg(unw_addr_space_t, unw_regnum_t number, unw_word_t* value, int wri
   return 0;
 }
 
-template <typename Offset>
-bool is_near(Address value, Address base, Offset& offset) {
-  const auto distance = static_cast<std::int64_t>(value - base);
-  if (distance != static_cast<Offset>(distance)) return false;
-  offset = static_cast<Offset>(distance);
-  return true;
-}
-
 UnwindRule rule_that_gives(const Cursor& caller) {
-  UnwindRule rule;
-  if (caller.pc != caller.sp - sizeof(Address) + kLoaded) return {};
-  if (is_near(caller.sp, kFakeSp, rule.cfa_offset)) {
-    rule.base = UnwindRule::Base::sp;
-  } else if (is_near(caller.sp, kFakeBp, rule.cfa_offset)) {
-    rule.base = UnwindRule::Base::bp;
-  } else if (is_near(caller.sp, kFakeBp + kLoaded, rule.cfa_offset)) {
-    rule.base = UnwindRule::Base::loaded_from_bp;
+  using Base = UnwindRule::Base;
+  using SavedBp = UnwindRule::SavedBp;
+  const auto offset = [](Address value, Address from) { return static_cast<std::int64_t>(value - from); };
+  const Address pc_offset = caller.pc - (caller.sp + kLoaded);
+  // Only the right origin leaves an offset that fits in a rule.
+  for (const auto& [base, origin] :
+       {std::pair{Base::sp, kFakeSp}, {Base::bp, kFakeBp}, {Base::loaded_from_bp, kFakeBp + kLoaded}}) {
+    for (const auto& [saved, place] : {std::pair{SavedBp::unchanged, kFakeBp},
+                                       {SavedBp::at_cfa, caller.sp + kLoaded},
+                                       {SavedBp::at_bp, kFakeBp + kLoaded}}) {
+      const UnwindRule rule = UnwindRule::of(base, offset(caller.sp, origin), saved, offset(caller.bp, place),
+                                             static_cast<std::int64_t>(pc_offset));
+      if (rule.base == base && (saved != SavedBp::unchanged || rule.bp_offset == 0)) return rule;
+    }
   }
-  if (caller.bp == kFakeBp) return rule;
-  if (is_near(caller.bp, caller.sp + kLoaded, rule.bp_offset)) {
-    rule.saved_bp = UnwindRule::SavedBp::at_cfa;
-  } else if (is_near(caller.bp, kFakeBp + kLoaded, rule.bp_offset)) {
-    rule.saved_bp = UnwindRule::SavedBp::at_bp;
-  } else {
-    return {};
-  }
-  return rule;
+  return {};
 }
 
 UnwindRule step_once(Address return_address, const void* eh_frame_header) {
@@ -121,10 +111,9 @@ UnwindRule step_once(Address return_address, const void* eh_frame_header) {
 
 bool load_libunwind() {
   if (library.space != nullptr) return true;
-  constexpr const char* kName = "libunwind-x86_64.so.8";
   // The host may allocate while it holds a lock of that copy's.
-  if (dlopen(kName, RTLD_LAZY | RTLD_NOLOAD) != nullptr) return false;
-  void* handle = dlopen(kName, RTLD_NOW | RTLD_LOCAL);
+  if (dlopen(kLibunwindName, RTLD_LAZY | RTLD_NOLOAD) != nullptr) return false;
+  void* handle = dlopen(kLibunwindName, RTLD_NOW | RTLD_LOCAL);
   const auto find = [&]<typename Function>(Function& function, const char* name) {
     function = reinterpret_cast<Function>(dlsym(handle, name));
     return function != nullptr;

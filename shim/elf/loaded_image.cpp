@@ -14,7 +14,7 @@ LoadedImage::LoadedImage(const Placement& placement) : placement_(placement) {
   }
   const auto* header = reinterpret_cast<const Elf64_Ehdr*>(placement.start);
   if (std::memcmp(header->e_ident, ELFMAG, SELFMAG) != 0) return;
-  if (header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) > kPageBytes) return;
+  if (header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) > page_bytes()) return;
   segments_ = {reinterpret_cast<const Elf64_Phdr*>(placement.start + header->e_phoff), header->e_phnum};
 }
 

@@ -172,14 +172,14 @@ MEMSTAT_EXPORT void* memalign(std::size_t alignment, std::size_t bytes) noexcept
 }
 
 MEMSTAT_EXPORT void* valloc(std::size_t bytes) noexcept {
-  if (os::inside_memstat) return allocate_own(bytes, os::kPageBytes);
+  if (os::inside_memstat) return allocate_own(bytes, os::page_bytes());
   return record(next_valloc(bytes), bytes, MEMSTAT_CALLER());
 }
 
 // Not forwarded: jemalloc has no pvalloc, and could not free a block from glibc's.
 MEMSTAT_EXPORT void* pvalloc(std::size_t bytes) noexcept {
   if (os::page_ceiling(bytes) < bytes) return fail_for_memory();
-  return allocate_aligned(os::kPageBytes, os::page_ceiling(bytes), MEMSTAT_CALLER());
+  return allocate_aligned(os::page_bytes(), os::page_ceiling(bytes), MEMSTAT_CALLER());
 }
 
 }  // namespace memstat::hooks

@@ -12,45 +12,10 @@ namespace {
 using Kind = TaggedAllocator::Kind;
 
 constexpr auto kSymbolNames = std::to_array<std::string_view>({
-    "gHotSpotVMStructs",
-    "gHotSpotVMStructEntryArrayStride",
-    "gHotSpotVMStructEntryTypeNameOffset",
-    "gHotSpotVMStructEntryFieldNameOffset",
-    "gHotSpotVMStructEntryIsStaticOffset",
-    "gHotSpotVMStructEntryOffsetOffset",
-    "gHotSpotVMStructEntryAddressOffset",
-    "gHotSpotVMTypes",
-    "gHotSpotVMTypeEntryArrayStride",
-    "gHotSpotVMTypeEntryTypeNameOffset",
-    "gHotSpotVMTypeEntrySizeOffset",
-    "JNI_GetCreatedJavaVMs",
-    "AsyncGetCallTrace",
-    "_ZN7NMTUtil18_memory_type_namesE",
-    "_ZN7NMTUtil8_stringsE",
-    "CompressedClassSpaceSize",
-    "UseCompressedClassPointers",
-    "_ZN20ClassLoaderDataGraph21_num_instance_classesE",
-    "_ZN20ClassLoaderDataGraph18_num_array_classesE",
-    "_ZN9ChunkPool6_poolsE",
-    "_ZN9ChunkPool11_large_poolE",
-    "_ZN9ChunkPool12_medium_poolE",
-    "_ZN9ChunkPool11_small_poolE",
-    "_ZN9ChunkPool10_tiny_poolE",
-    "_ZL20GlobalChunkPoolMutex",
-    "_ZL8tc_mutex",
-    "_ZL11_thread_key",
-    "_ZN18ThreadLocalStorage13_thread_indexE",
-    "_ZTV14CompilerThread",
-    "_ZN13CompileBroker17_c1_compile_queueE",
-    "_ZN13CompileBroker17_c2_compile_queueE",
-    "MethodCompileQueue_lock",
-    "VMOperation_lock",
-    "gHotSpotVMIntConstants",
-    "gHotSpotVMIntConstantEntryArrayStride",
-    "gHotSpotVMIntConstantEntryNameOffset",
-    "gHotSpotVMIntConstantEntryValueOffset",
+#define JVM_SYMBOL(name, mangled) mangled,
+#include "shim/hotspot/symbols.def"
+#undef JVM_SYMBOL
 });
-static_assert(kSymbolNames.size() == static_cast<std::size_t>(JvmSymbol::count));
 
 // The tag's type, which differs between versions, comes after these in each name.
 constexpr auto kAllocatorPrefixes = std::to_array<std::string_view>(

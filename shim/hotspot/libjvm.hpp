@@ -10,45 +10,10 @@
 
 namespace memstat::hotspot {
 
-// All that is looked up at the first sight of libjvm, in one pass. kSymbolNames has the names, in this order.
 enum class JvmSymbol {
-  vm_structs,
-  vm_struct_stride,
-  vm_struct_type_name,
-  vm_struct_field_name,
-  vm_struct_is_static,
-  vm_struct_offset,
-  vm_struct_address,
-  vm_types,
-  vm_type_stride,
-  vm_type_name,
-  vm_type_size,
-  created_java_vms,
-  async_get_call_trace,
-  tag_names,
-  tag_name_pairs,
-  class_space_size,
-  use_compressed_class_pointers,
-  instance_class_count,
-  array_class_count,
-  chunk_pools,
-  large_chunk_pool,
-  medium_chunk_pool,
-  small_chunk_pool,
-  tiny_chunk_pool,
-  chunk_pools_lock,
-  thread_critical_mutex,
-  thread_key,
-  thread_index,
-  compiler_thread_vtable,
-  c1_queue,
-  c2_queue,
-  queue_lock,
-  vm_operation_lock,
-  vm_constants,
-  vm_constant_stride,
-  vm_constant_name,
-  vm_constant_value,
+#define JVM_SYMBOL(name, mangled) name,
+#include "shim/hotspot/symbols.def"
+#undef JVM_SYMBOL
   count,
 };
 

@@ -20,8 +20,8 @@ std::optional<MethodNames> MethodNames::find() {
   names.pool_length_ = need(field_offset("ConstantPool", "_length"));
   names.pool_entries_ = need(vm_structs::type_size("ConstantPool"));
   names.class_name_ = need(field_offset("Klass", "_name"));
-  names.symbol_length_ = need(field_offset(category::kSymbol, "_length"));
-  names.symbol_body_ = need(field_offset(category::kSymbol, "_body"));
+  names.symbol_length_ = need(field_offset("Symbol", "_length"));
+  names.symbol_body_ = need(field_offset("Symbol", "_body"));
   return need.all_met ? std::optional(names) : std::nullopt;
 }
 

@@ -21,7 +21,7 @@ constexpr std::size_t kLargestHeaderBytes = 128;
 
 template <typename T>
 std::optional<T> read_if_resident(Address page) {
-  return resident_bytes(page, kPageBytes) == 0 ? std::nullopt : read_memory<T>(page);
+  return resident_bytes(page, page_bytes()) == 0 ? std::nullopt : read_memory<T>(page);
 }
 
 }  // namespace
@@ -30,7 +30,7 @@ std::optional<Heap> heap_at(Address start) {
   const HeapHeader header = read_if_resident<HeapHeader>(start).value_or(HeapHeader{});
   const bool sizes_fit = header.used_bytes != 0 && header.used_bytes <= header.accessible_bytes &&
                          header.accessible_bytes <= kHeapSpanBytes &&
-                         header.accessible_bytes % kPageBytes == 0;
+                         header.accessible_bytes % page_bytes() == 0;
   const bool starts_arena = header.previous == 0;
   const Address arena_offset = starts_arena ? header.arena - start : header.arena % kHeapSpanBytes;
   if (!sizes_fit || header.previous % kHeapSpanBytes != 0 || arena_offset < sizeof header ||
@@ -42,8 +42,8 @@ std::optional<Heap> heap_at(Address start) {
 
 // The top of a stack holds the thread's control block, whose first and third words point to itself.
 bool is_stack_end(Address end) {
-  const Address page = end - kPageBytes;
-  const auto words = read_if_resident<std::array<Address, kPageBytes / sizeof(Address)>>(page);
+  const Address page = end - page_bytes();
+  const auto words = read_if_resident<std::array<Address, kSmallestPageBytes / sizeof(Address)>>(page);
   for (std::size_t index = 0; words && index < words->size(); index += 8) {
     const Address address = page + index * sizeof(Address);
     if ((*words)[index] == address && (*words)[index + 2] == address) return true;

@@ -42,7 +42,7 @@ std::optional<std::string> read_file(const std::string& path, std::size_t limit_
   if (!file) return std::nullopt;
   long result = 0;
   std::string text;
-  std::array<char, kPageBytes> buffer{};
+  std::array<char, kSmallestPageBytes> buffer{};
   while ((result = system_call(SYS_read, file.number(), buffer.data(), buffer.size())) > 0 &&
          text.size() <= limit_bytes) {
     text.append(buffer.data(), result);
@@ -80,7 +80,7 @@ bool read_memory(Address address, void* into, std::size_t bytes) {
 
 void read_each(std::span<const WordRange> ranges,
                const std::function<void(std::size_t, std::span<const Address>)>& visit) {
-  std::vector<Address> buffer(16 * kPageBytes / sizeof(Address));
+  std::vector<Address> buffer(16 * page_bytes() / sizeof(Address));
   std::array<iovec, 256> remote{};
   const long self = system_call(SYS_gettid);
   for (std::size_t next = 0; next < ranges.size();) {

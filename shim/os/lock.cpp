@@ -1,10 +1,13 @@
 #include "shim/os/lock.hpp"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <string_view>
+#include <utility>
 
 #include "shim/os/system.hpp"
 
@@ -17,9 +20,26 @@ struct alignas(64) Word {
   std::atomic<std::uint32_t> value;
 };
 
-// A page of its own, which the kernel clears in a child. It has room for more locks than the shim declares.
-alignas(kPageBytes) constinit std::array<Word, kPageBytes / sizeof(Word)> words{};
-constinit std::array<std::atomic<const Lock*>, words.size()> owners{};
+// A page of its own, which the kernel clears in a child.
+alignas(kLargestPageBytes) constinit std::array<Word, kLargestPageBytes / sizeof(Word)> words{};
+// This one it does not clear.
+constinit std::array<bool, static_cast<std::size_t>(Lock::count)> in_use{};
+static_assert(in_use.size() <= words.size());
+
+constexpr std::size_t rank(Lock lock) {
+  return static_cast<std::size_t>(lock);
+}
+
+// Only the tests' build of the library checks the order, since it ends the process.
+constexpr bool kChecksOrder = MEMSTAT_CHECKS;
+[[gnu::tls_model("initial-exec")]] constinit thread_local std::uint64_t held_locks = 0;
+
+void check_order(Lock lock) {
+  if (held_locks >> rank(lock) == 0) return;
+  constexpr std::string_view kMessage = "memstat: a lock was taken out of order\n";
+  system_call(SYS_write, STDERR_FILENO, kMessage.data(), kMessage.size());
+  __builtin_trap();
+}
 
 constexpr std::uint64_t bit(int signal) {
   return std::uint64_t{1} << (signal - 1);
@@ -45,18 +65,9 @@ OwnScope::~OwnScope() {
   system_call(SYS_rt_sigprocmask, SIG_SETMASK, &signal_mask_, 0, sizeof signal_mask_);
 }
 
-std::atomic<std::uint32_t>& Lock::word() {
-  static_assert(sizeof words == kPageBytes);
-  // Threads that race for a lock's first use all arrive at the same slot.
-  for (std::uint32_t slot = 1; slot_.load() == 0; ++slot) {
-    const Lock* owner = nullptr;
-    if (owners[slot].compare_exchange_strong(owner, this) || owner == this) slot_ = slot;
-  }
-  return words[slot_.load()].value;
-}
-
-Guard::Guard(Lock& lock, std::int64_t timeout_ns) : lock_(lock) {
-  std::atomic<std::uint32_t>& word = lock.word();
+Guard::Guard(Lock lock, std::int64_t timeout_ns) : lock_(lock) {
+  if (kChecksOrder) check_order(lock);
+  std::atomic<std::uint32_t>& word = words[rank(lock)].value;
   if (std::uint32_t expected = kFree; !word.compare_exchange_strong(expected, kHeld)) {
     const std::int64_t deadline_ns = timeout_ns < 0 ? 0 : clock_ns() + timeout_ns;
     while (word.exchange(kContended) != kFree) {
@@ -67,16 +78,18 @@ Guard::Guard(Lock& lock, std::int64_t timeout_ns) : lock_(lock) {
       futex_wait(word, kContended, timeout_ns);
     }
   }
-  torn_by_fork_ = lock.in_use_;
-  lock.in_use_ = true;
+  if (kChecksOrder) held_locks |= std::uint64_t{1} << rank(lock);
+  torn_by_fork_ = std::exchange(in_use[rank(lock)], true);
   std::atomic_signal_fence(std::memory_order_seq_cst);
 }
 
 Guard::~Guard() {
   if (!held_) return;
   std::atomic_signal_fence(std::memory_order_seq_cst);
-  lock_.in_use_ = false;
-  if (lock_.word().exchange(kFree) == kContended) futex_wake(lock_.word());
+  in_use[rank(lock_)] = false;
+  if (kChecksOrder) held_locks &= ~(std::uint64_t{1} << rank(lock_));
+  std::atomic<std::uint32_t>& word = words[rank(lock_)].value;
+  if (word.exchange(kFree) == kContended) futex_wake(word);
 }
 
 void prepare_locks_for_fork() {

@@ -25,25 +25,37 @@ class OwnScope {
   std::uint64_t signal_mask_ = 0;
 };
 
-// For static storage only; not recursive. A forked child finds every lock free, whoever held it. Taking our
-// locks in a fork handler instead could deadlock against the host's handlers.
-class Lock {
- public:
-  constexpr Lock() = default;
-
- private:
-  friend class Guard;
-  std::atomic<std::uint32_t>& word();
-
-  std::atomic<std::uint32_t> slot_{0};
-  bool in_use_ = false;
+// Every lock, in their order: a thread takes only locks that come after all it holds. None is recursive.
+// A forked child finds each free, whoever held it. Taking them in a fork handler instead could deadlock
+// against the host's handlers.
+enum class Lock : std::uint8_t {
+  reporter,
+  dump,
+  signal_action,
+  compile_tasks,
+  compiler_queues,
+  compilations,
+  heap_regions,
+  java_accounts,
+  java_stacks,
+  classifier,
+  mappings,
+  threads,
+  ledger,
+  names,
+  batches,
+  block_leaves,
+  block_trim,
+  private_heap,
+  permanent_memory,
+  count,
 };
 
 // Holds a lock, inside an OwnScope.
 class Guard {
  public:
   // With a time-out, check held().
-  explicit Guard(Lock& lock, std::int64_t timeout_ns = -1);
+  explicit Guard(Lock lock, std::int64_t timeout_ns = -1);
   ~Guard();
   Guard(const Guard&) = delete;
   Guard& operator=(const Guard&) = delete;
@@ -55,7 +67,7 @@ class Guard {
 
  private:
   OwnScope scope_;
-  Lock& lock_;
+  Lock lock_;
   bool held_ = true;
   bool torn_by_fork_ = false;
 };

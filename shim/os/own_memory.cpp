@@ -38,7 +38,6 @@ bool remember(Address start, std::size_t bytes) {
 }
 
 constexpr std::size_t kPermanentChunkBytes = 1 << 20;
-constinit Lock permanent_lock;
 constinit Address permanent_next = 0;
 constinit Address permanent_end = 0;
 
@@ -78,7 +77,7 @@ void adopt_pages(void* pages, std::size_t bytes) {
 
 void* allocate_permanently(std::size_t bytes) {
   if (bytes > kPermanentChunkBytes / 4) return map_pages(bytes);
-  const Guard guard(permanent_lock);
+  const Guard guard(Lock::permanent_memory);
   if (guard.torn_by_fork()) permanent_next = permanent_end = 0;
   const Address alignment = bytes >= 64 ? 64 : 8;
   Address start = (permanent_next + alignment - 1) & ~(alignment - 1);
@@ -109,15 +108,15 @@ void for_each_resident_run(Address start, std::size_t bytes,
                            const std::function<void(Address, std::size_t)>& visit) {
   std::array<unsigned char, 1024> states{};
   const Address end = page_ceiling(start + bytes);
-  for (start = page_floor(start); start < end; start += states.size() * kPageBytes) {
-    const std::size_t pages = std::min(states.size(), (end - start) / kPageBytes);
-    if (system_call(SYS_mincore, start, pages * kPageBytes, states.data()) != 0) continue;
+  for (start = page_floor(start); start < end; start += states.size() * page_bytes()) {
+    const std::size_t pages = std::min(states.size(), (end - start) / page_bytes());
+    if (system_call(SYS_mincore, start, pages * page_bytes(), states.data()) != 0) continue;
     for (std::size_t page = 0; page < pages; ++page) {
       const std::size_t first = page;
       while (page < pages && (states[page] & 1) != 0) {
         ++page;
       }
-      if (page > first) visit(start + first * kPageBytes, (page - first) * kPageBytes);
+      if (page > first) visit(start + first * page_bytes(), (page - first) * page_bytes());
     }
   }
 }
@@ -132,7 +131,7 @@ bool SideStack::reserve() {
   if (base_ != nullptr) return true;
   base_ = static_cast<char*>(map_pages(bytes_));
   if (base_ == nullptr) return false;
-  system_call(SYS_mprotect, base_, kPageBytes, PROT_NONE);
+  system_call(SYS_mprotect, base_, page_bytes(), PROT_NONE);
   return true;
 }
 

@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::size_t kSlabBytes = 16 << 10;
 constexpr std::size_t kSlabsPerSegment = 64;
-constexpr std::size_t kLargestSmallBytes = kPageBytes;
+constexpr std::size_t kLargestSmallBytes = kSmallestPageBytes;
 
 // Blocks of one size, a power of two.
 struct Slab {
@@ -43,7 +43,6 @@ struct Segment {
   Slab& slab_of(const void* block) const { return slabs()[(address_of(block) - start) / kSlabBytes]; }
 };
 
-constinit Lock lock;
 constinit std::array<Segment, 4096> segments{};
 constinit std::atomic<std::size_t> segments_used{0};
 constinit std::array<Slab*, std::bit_width(kLargestSmallBytes)> current_slabs{};
@@ -61,7 +60,7 @@ Slab* find_slab(Visit visit) {
 
 class HeapGuard {
  public:
-  HeapGuard() : guard_(lock) {
+  HeapGuard() : guard_(Lock::private_heap) {
     if (!guard_.torn_by_fork()) return;
     find_slab([](Slab& slab) { return !(slab.abandoned = true); });
   }
@@ -112,7 +111,7 @@ Slab* slab_with_room(std::uint32_t block_bytes) {
 }  // namespace
 
 void* allocate(std::size_t bytes, std::size_t alignment) {
-  if (alignment > kPageBytes || bytes > (std::size_t{1} << kAddressBits)) return nullptr;
+  if (alignment > page_bytes() || bytes > (std::size_t{1} << kAddressBits)) return nullptr;
   const HeapGuard guard;
   if (bytes > kLargestSmallBytes) {
     const Segment* segment = add_segment(page_ceiling(bytes), true);

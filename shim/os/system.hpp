@@ -53,12 +53,12 @@ inline void futex_wake(std::atomic<std::uint32_t>& word) {
   system_call(SYS_futex, &word, kWakePrivate, 1);
 }
 
-constexpr Address page_floor(Address address) {
-  return address & ~(kPageBytes - 1);
+inline Address page_floor(Address address) {
+  return address & ~(page_bytes() - 1);
 }
 
-constexpr Address page_ceiling(Address address) {
-  return page_floor(address + kPageBytes - 1);
+inline Address page_ceiling(Address address) {
+  return page_floor(address + page_bytes() - 1);
 }
 
 inline Address address_of(const volatile void* pointer) {

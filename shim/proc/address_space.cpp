@@ -69,23 +69,23 @@ void ResidentPages::count_shared_pages() {
 void ResidentPages::load_from_pagemap(Address start) {
   std::array<std::uint64_t, kWindowPages> entries{};
   system_call(SYS_pread64, pagemap_.number(), entries.data(), sizeof entries,
-              start / kPageBytes * sizeof entries[0]);
+              start / page_bytes() * sizeof entries[0]);
   const std::uint64_t any_of = counts_shared_ ? kPresent : kFileOrSharedMemory | kExclusive;
   for (std::size_t page = 0; page < kWindowPages; ++page) {
     const bool resident = (entries[page] & kPresent) != 0 && (entries[page] & any_of) != 0;
     pages_before_[page + 1] = pages_before_[page] + (resident ? 1 : 0);
   }
   start_ = start;
-  end_ = start + kWindowPages * kPageBytes;
+  end_ = start + kWindowPages * page_bytes();
 }
 
 // mincore fails at a hole, so it is asked for no more than is wanted.
 void ResidentPages::load_from_mincore(Address start, Address end) {
   std::array<unsigned char, kWindowPages> states{};
   start_ = start;
-  end_ = std::min(end, start + kWindowPages * kPageBytes);
+  end_ = std::min(end, start + kWindowPages * page_bytes());
   system_call(SYS_mincore, start_, end_ - start_, states.data());
-  for (std::size_t page = 0; page < (end_ - start_) / kPageBytes; ++page) {
+  for (std::size_t page = 0; page < (end_ - start_) / page_bytes(); ++page) {
     pages_before_[page + 1] = pages_before_[page] + (states[page] & 1);
   }
 }

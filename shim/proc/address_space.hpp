@@ -54,9 +54,9 @@ class ResidentPages {
   static constexpr std::size_t kWindowPages = 512;
 
   std::int64_t bytes_before(Address address) const {
-    const std::size_t page = (address - start_) / kPageBytes;
-    const auto offset = static_cast<std::int64_t>(address % kPageBytes);
-    return pages_before_[page] * std::int64_t{kPageBytes} +
+    const std::size_t page = (address - start_) / page_bytes();
+    const auto offset = static_cast<std::int64_t>(address % page_bytes());
+    return pages_before_[page] * static_cast<std::int64_t>(page_bytes()) +
            (pages_before_[page + 1] - pages_before_[page]) * offset;
   }
   std::int64_t bytes_across_windows(Address start, Address end);

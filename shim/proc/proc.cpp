@@ -15,7 +15,7 @@ namespace memstat::os {
 bool for_each_line(const std::string& path, const std::function<void(std::string_view)>& visit) {
   const Descriptor file(path);
   if (!file) return false;
-  std::array<char, kPageBytes> buffer{};
+  std::array<char, kSmallestPageBytes> buffer{};
   std::string pending;
   long result = 0;
   while ((result = system_call(SYS_read, file.number(), buffer.data(), buffer.size())) > 0) {
@@ -71,7 +71,7 @@ std::optional<std::int64_t> read_rss_bytes() {
   take_word(figures);
   const std::optional<std::int64_t> pages = leading_number(figures);
   if (!pages) return std::nullopt;
-  return *pages * static_cast<std::int64_t>(kPageBytes);
+  return *pages * static_cast<std::int64_t>(page_bytes());
 }
 
 }  // namespace memstat::os

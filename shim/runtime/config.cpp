@@ -9,6 +9,7 @@
 
 #include "shim/classify/attribution.hpp"
 #include "shim/classify/user_rules.hpp"
+#include "shim/elf/eh_frame.hpp"
 #include "shim/hotspot/java/callers.hpp"
 #include "shim/hotspot/jit/compilations.hpp"
 #include "shim/hotspot/jit/watch.hpp"

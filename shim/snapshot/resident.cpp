@@ -144,7 +144,7 @@ void Census::share_out_blocks() {
       start -= os::glibc::kChunkHeaderBytes;
       end = start + os::glibc::chunk_bytes(bytes);
       // Outside its heaps, glibc maps whole pages for one large block.
-      if (around.row == kUnexplainedRow && bytes >= os::kPageBytes) {
+      if (around.row == kUnexplainedRow && bytes >= os::page_bytes()) {
         end = os::page_ceiling(end);
         start = os::page_floor(start);
       }

@@ -13,7 +13,7 @@ Frame describe(track::FrameRecord& record) {
   Frame frame{.address = record.address};
   if (record.module == nullptr) return frame;
   {
-    const os::Guard guard(classify::classifier_lock);
+    const os::Guard guard(os::Lock::classifier);
     classify::function_of(record);
   }
   frame.function = classify::demangle(record.function);

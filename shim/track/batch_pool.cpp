@@ -14,7 +14,6 @@ constexpr std::size_t kCpus = 256;
 // A thread can lose its CPU while it has borrowed one.
 constexpr std::size_t kBatchesForEachCpu = 8;
 
-constinit os::Lock lock;
 constinit std::array<Place, kMostKeptBatches> to_keep{};
 constinit std::array<std::array<Place, kBatchesForEachCpu>, kCpus> to_borrow{};
 constinit std::array<Place, kMostKeptBatches + kCpus * kBatchesForEachCpu> batches{};
@@ -24,7 +23,7 @@ constinit std::atomic<bool> out_of_memory{false};
 
 [[gnu::cold]] Batch* add_batch(std::span<Place> places) {
   if (out_of_memory) return nullptr;
-  const os::Guard guard(lock);
+  const os::Guard guard(os::Lock::batches);
   const auto place = std::ranges::find_if(places, [](const Place& each) { return each == nullptr; });
   if (place == places.end() || batch_count == batches.size()) return nullptr;
   auto* batch = os::make_permanent<Batch>();

@@ -12,10 +12,10 @@ namespace memstat::track {
 namespace {
 
 // An allocating thread waits for at most this much of a trim.
-constexpr std::size_t kTrimSliceBytes = 64 * os::kPageBytes;
+constexpr std::size_t kTrimSliceBytes = 64 * os::kSmallestPageBytes;
 
 bool is_blank_page(os::Address page) {
-  const std::span cells(reinterpret_cast<const std::atomic<std::uint64_t>*>(page), os::kPageBytes / 8);
+  const std::span cells(reinterpret_cast<const std::atomic<std::uint64_t>*>(page), os::page_bytes() / 8);
   return std::ranges::all_of(cells,
                              [](const auto& cell) { return cell.load(std::memory_order_relaxed) == 0; });
 }
@@ -51,7 +51,7 @@ std::size_t BlockMap::leaf_bytes() const {
 }
 
 BlockMap::Leaf* BlockMap::add_leaf(os::Address address) {
-  const os::Guard guard(leaf_lock_);
+  const os::Guard guard(os::Lock::block_leaves);
   std::atomic<Leaf*>& slot = leaf_slot(address);
   if (slot != nullptr) return slot;
   auto* leaf = static_cast<Leaf*>(leaf_count_ == kMaxLeaves ? nullptr : os::map_pages(leaf_bytes()));
@@ -96,17 +96,17 @@ std::vector<os::Address> BlockMap::used_spans() {
 void BlockMap::trim_pages(os::Address start, std::size_t bytes) {
   const os::Address end = start + bytes;
   while (start < end && !is_blank_page(start)) {
-    start += os::kPageBytes;
+    start += os::page_bytes();
   }
   if (start == end) return;
 
-  const os::Guard guard(trim_lock_);
+  const os::Guard guard(os::Lock::block_trim);
   trimming_ = true;
   const bool may_discard = barrier_on_all_threads();
-  for (os::Address page = start; may_discard && page < end; page += os::kPageBytes) {
+  for (os::Address page = start; may_discard && page < end; page += os::page_bytes()) {
     const os::Address first = page;
     while (page < end && is_blank_page(page)) {
-      page += os::kPageBytes;
+      page += os::page_bytes();
     }
     if (page > first) os::discard_pages(reinterpret_cast<void*>(first), page - first);
   }

@@ -124,7 +124,7 @@ class BlockMap {
 
   template <typename Word>
   [[gnu::noinline, gnu::cold]] void store_after_trim(std::atomic<Word>& cell, Word value) {
-    const os::Guard guard(trim_lock_);
+    const os::Guard guard(os::Lock::block_trim);
     if (guard.torn_by_fork()) trimming_ = false;
     cell.store(value, std::memory_order_relaxed);
   }
@@ -159,13 +159,11 @@ class BlockMap {
   // An index into leaves_ for each leaf, so that a walk need not search the whole address space.
   static constexpr std::size_t kMaxLeaves = 16384;
 
-  alignas(os::kPageBytes)
+  alignas(os::kLargestPageBytes)
       std::array<std::atomic<Leaf*>, std::size_t{1} << (os::kAddressBits - kLeafBits)> leaves_{};
   std::size_t tiny_below_bytes_ = 0;
   std::atomic<bool> trimming_;
-  alignas(64) os::Lock trim_lock_;
-  os::Lock leaf_lock_;
-  std::atomic<std::size_t> leaf_count_;
+  alignas(64) std::atomic<std::size_t> leaf_count_;
   std::array<std::uint32_t, kMaxLeaves> leaf_indexes_{};
 };
 

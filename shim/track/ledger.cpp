@@ -11,7 +11,6 @@
 namespace memstat::track {
 namespace {
 
-constinit os::Lock lock;
 constinit KeyTable<SiteId, 2 * kMaxSites> sites_by_hash;
 constinit KeyTable<AccountId, 2 * kMaxAccounts> accounts_by_key;
 
@@ -71,7 +70,7 @@ CategoryId category_named(std::string_view name) {
 }
 
 SiteId site_for(std::span<FrameRecord* const> frames, CategoryId category, bool is_mapping) {
-  const os::Guard guard(lock);
+  const os::Guard guard(os::Lock::ledger);
   const std::uint64_t hash = hash_of(frames, category, is_mapping);
   for (std::uint32_t collisions = 0;; ++collisions) {
     SiteId* id = sites_by_hash.find_or_add({hash, collisions});
@@ -89,7 +88,7 @@ SiteId site_for(std::span<FrameRecord* const> frames, CategoryId category, bool 
 
 AccountId account_for(const AccountKey& key) {
   if (key.site == kOverflowSite) return kOverflowAccount;
-  const os::Guard guard(lock);
+  const os::Guard guard(os::Lock::ledger);
   const std::uint64_t packed = std::uint64_t{key.site} << 24 | unsigned{key.pool} << 16 |
                                unsigned{key.hotspot_tag} << 8 | key.overhead_bytes;
   AccountId* id = accounts_by_key.find_or_add({packed, key.java_stack});

@@ -95,8 +95,8 @@ inline constexpr SiteId kOverflowMappingSite = 2;
 inline constexpr AccountId kOverflowAccount = 1;
 
 struct Ledger {
-  alignas(os::kPageBytes) std::array<AccountRecord, kMaxAccounts> accounts;
-  alignas(os::kPageBytes) std::array<SiteRecord, kMaxSites> sites;
+  alignas(os::kLargestPageBytes) std::array<AccountRecord, kMaxAccounts> accounts;
+  alignas(os::kLargestPageBytes) std::array<SiteRecord, kMaxSites> sites;
   std::array<CategoryRecord, NameTable::kCapacity> categories;
   alignas(64) Gauge total_malloc;
   alignas(64) std::atomic<std::uint32_t> account_count;

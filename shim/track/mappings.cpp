@@ -8,7 +8,6 @@ namespace {
 // One for each Mapper.
 using RangeMaps = std::array<RangeMap, 2>;
 
-constinit os::Lock lock;
 // Built on first use and never destroyed: hooks run before constructors and after destructors.
 alignas(RangeMap) unsigned char storage[sizeof(RangeMaps)];
 constinit RangeMaps* the_ranges = nullptr;
@@ -20,7 +19,7 @@ bool is_committed(const Owner& owner, bool accessible) {
 
 }  // namespace
 
-Mappings::Mappings(Mapper mapper) : guard_(lock) {
+Mappings::Mappings(Mapper mapper) : guard_(os::Lock::mappings) {
   if (guard_.torn_by_fork()) note_loss(Loss::forked_mid_update);
   if (guard_.torn_by_fork() || the_ranges == nullptr) the_ranges = new (storage) RangeMaps;
   ranges_ = &(*the_ranges)[static_cast<std::size_t>(mapper)];

@@ -31,7 +31,7 @@ class NameTable {
   // Empty where the table is full.
   std::optional<std::uint8_t> find_or_add(std::string_view name) {
     if (const auto id = find(name)) return id;
-    const os::Guard guard(lock_);
+    const os::Guard guard(os::Lock::names);
     if (const auto id = find(name)) return id;
     const char* copy = size() == kCapacity ? nullptr : os::copy_permanently(name);
     if (copy == nullptr) return std::nullopt;
@@ -43,7 +43,6 @@ class NameTable {
   std::string_view operator[](std::size_t id) const { return names_[id]; }
 
  private:
-  os::Lock lock_;
   std::array<const char*, kCapacity> names_{};
   std::atomic<std::size_t> size_;
 };

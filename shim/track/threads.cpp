@@ -13,12 +13,11 @@
 namespace memstat::track {
 namespace {
 
-constinit os::Lock lock;
 constinit std::atomic<ThreadRecord*> records{nullptr};
 constinit ThreadRecord* unused_records = nullptr;
 
 ThreadRecord* take_record() {
-  const os::Guard guard(lock);
+  const os::Guard guard(os::Lock::threads);
   if (ThreadRecord* record = unused_records) {
     unused_records = record->next_unused;
     return record;
@@ -31,7 +30,7 @@ ThreadRecord* take_record() {
 }
 
 void put_record(ThreadRecord& record) {
-  const os::Guard guard(lock);
+  const os::Guard guard(os::Lock::threads);
   record.id = 0;
   record.next_unused = unused_records;
   unused_records = &record;
@@ -56,13 +55,13 @@ void enter(os::Address stack_start, os::Address stack_end, PoolId pool, bool is_
 
 bool is_mapped(os::Address page) {
   unsigned char state = 0;
-  return os::system_call(SYS_mincore, page, os::kPageBytes, &state) == 0;
+  return os::system_call(SYS_mincore, page, os::page_bytes(), &state) == 0;
 }
 
 // How far the first thread's stack has grown.
 os::Address lowest_mapped_page(os::Address limit, os::Address end) {
   os::Address start = end;
-  for (std::size_t step = 16 * os::kPageBytes; step >= os::kPageBytes; step /= 2) {
+  for (std::size_t step = 16 * os::page_bytes(); step >= os::page_bytes(); step /= 2) {
     while (start - limit >= step && is_mapped(start - step)) {
       start -= step;
     }

@@ -21,7 +21,6 @@ namespace {
 constinit std::atomic<int> shared_signal{0};
 constinit bool hotspot_suspends_with_it = false;
 
-constinit os::Lock lock;
 constinit struct sigaction host_action {};
 constinit os::Address suspend_handler = 0;
 
@@ -104,7 +103,7 @@ void adopt(const struct sigaction& action) {
 }  // namespace
 
 void install_dump_signal(int signal) {
-  const os::Guard guard(lock);
+  const os::Guard guard(os::Lock::signal_action);
   struct sigaction inherited {};
   if (signal == 0 || __sigaction(signal, nullptr, &inherited) != 0) return;
   // JDK 11 and later go back to SIGUSR2 for a number that they refuse.
@@ -121,7 +120,7 @@ bool is_shared_signal(int signal) {
 
 void exchange_host_action(const struct sigaction* action, struct sigaction* old_action) {
   const std::optional wanted = action == nullptr ? std::nullopt : std::optional(*action);
-  const os::Guard guard(lock);
+  const os::Guard guard(os::Lock::signal_action);
   if (old_action != nullptr) *old_action = host_action;
   // A host can find our own handler by a call that we do not hook, and put it back.
   if (wanted) adopt(wanted->sa_sigaction == handle ? host_action : *wanted);

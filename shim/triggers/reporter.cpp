@@ -13,7 +13,6 @@
 namespace memstat::dump {
 namespace {
 
-constinit os::Lock lock;
 constinit OwnThread thread;
 constinit std::atomic<bool> running{false};
 constinit std::atomic<std::uint32_t> wake_ups{0};
@@ -44,14 +43,14 @@ void nudge() {
 
 void start_reporter() {
   if (running || !is_own_process()) return;
-  const os::Guard guard(lock);
+  const os::Guard guard(os::Lock::reporter);
   if (running.exchange(true)) return;
   if (!thread.start("memstat", report)) running = false;
 }
 
 bool stop_reporter() {
   if (!running || !is_own_process()) return false;
-  const os::Guard guard(lock);
+  const os::Guard guard(os::Lock::reporter);
   if (!running.exchange(false)) return false;
   nudge();
   thread.join();

@@ -85,7 +85,7 @@ void check_leak(Browser& browser) {
   dump.process.value().time_ns *= 2;
   add_blocks(dump, "Zlib", name, 100 * kMB, 400);
   dump.resident.rss_bytes += 30 * kMB;
-  dump.resident.rows.push_back({"alias", "Java Heap pages", 30 * kMB});
+  dump.resident.rows.push_back({RowKind::alias, "Java Heap pages", 30 * kMB});
   browser.open_report_of({browser.save(dump, "after.json"), before});
 
   CHECK(browser("text nav a") ==

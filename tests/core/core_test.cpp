@@ -20,7 +20,7 @@ namespace memstat::track {
 namespace {
 
 using os::Address;
-using os::kPageBytes;
+using os::page_bytes;
 using Random = std::mt19937_64;
 
 constexpr unsigned kThreads = 4;
@@ -98,7 +98,7 @@ struct Page {
 using Pages = std::array<Page, 96>;
 
 Address address_of_page(std::size_t index) {
-  return (Address{1} << 41) + index * kPageBytes;
+  return (Address{1} << 41) + index * page_bytes();
 }
 
 void change_at_random(Random& random, SiteId site, Pages& pages) {
@@ -212,8 +212,8 @@ TEST_CASE("mappings and their counters agree with a model of pages") {
     for (const Range& range : copy_ranges()) {
       REQUIRE(previous.end <= range.start);
       REQUIRE(Range{previous.end, range.end, previous.owner, previous.committed} != range);
-      std::fill_n(&listed[(range.start - address_of_page(0)) / kPageBytes],
-                  (range.end - range.start) / kPageBytes, Page{range.owner.site, range.committed});
+      std::fill_n(&listed[(range.start - address_of_page(0)) / page_bytes()],
+                  (range.end - range.start) / page_bytes(), Page{range.owner.site, range.committed});
       previous = range;
     }
     REQUIRE(listed == model);
@@ -407,7 +407,7 @@ TEST_CASE("threads come and go, and free each other's blocks, during dumps") {
 }
 
 TEST_CASE("a child finds a held lock free, and is told that it was held") {
-  static constinit os::Lock lock;
+  constexpr os::Lock lock = os::Lock::dump;
   os::prepare_locks_for_fork();
   const os::Guard held(lock);
   const pid_t child = fork();

@@ -66,7 +66,7 @@ TEST_CASE("resident: a raw mapping is unexplained, however pages are counted") {
 }
 
 TEST_CASE("resident: protected pages still count") {
-  CHECK(resident_bytes(dump_after({"protected_pages"}), "category", "Program") == 4 * kMB);
+  CHECK(resident_bytes(dump_after({"protected_pages"}), RowKind::category, "Program") == 4 * kMB);
 }
 
 TEST_CASE("resident: files go by path, without their page cache") {

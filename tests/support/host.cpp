@@ -11,8 +11,8 @@ namespace memstat::test {
 
 Command with_shim(Command command) {
   std::string& preload = command.environment["LD_PRELOAD"];
-  if (preload.find(shim_path()) == std::string::npos) {
-    preload = shim_path().string() + (preload.empty() ? "" : ":") + preload;
+  if (preload.find(shim_path().filename()) == std::string::npos) {
+    preload = (build_dir() / "tests/checked/libmemstat.so").string() + (preload.empty() ? "" : ":") + preload;
   }
   return command;
 }

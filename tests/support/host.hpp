@@ -9,7 +9,7 @@
 
 namespace memstat::test {
 
-// Puts the shim first in the command's LD_PRELOAD.
+// Puts the shim, in its build with checks, first in the command's LD_PRELOAD.
 Command with_shim(Command command);
 
 // A program or library built from tests/preload/hosts.

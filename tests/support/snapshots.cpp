@@ -80,10 +80,11 @@ Snapshot example_snapshot(const std::string& name) {
   add_categories(snapshot);
   add_sites(snapshot, name);
   add_jit(snapshot, name);
-  snapshot.resident = {.rss_bytes = 70 * kMB,
-                       .unexplained_bytes = -kMB,
-                       .rows = {{"category", "Java Heap", 60 * kMB}, {"file", name, 11 * kMB, true}},
-                       .allocator = "glibc"};
+  snapshot.resident = {
+      .rss_bytes = 70 * kMB,
+      .unexplained_bytes = -kMB,
+      .rows = {{RowKind::category, "Java Heap", 60 * kMB}, {RowKind::file, name, 11 * kMB, true}},
+      .allocator = "glibc"};
   snapshot.cgroup = {.version = 2,
                      .limit_bytes = 100 * kMB,
                      .charge_bytes = 80 * kMB,

@@ -11,8 +11,8 @@ executable(
     'unwind_test.cpp',
     'writers_test.cpp',
   ),
-  objects: shim.extract_objects('classify/library_name.cpp'),
+  objects: shim_code.extract_objects('classify/library_name.cpp'),
   dependencies: [test_support, analyzer],
-  link_with: core,
+  link_with: [core, checked_locks],
   override_options: test_options,
 )

@@ -64,7 +64,7 @@ TEST_CASE("an unwind reads nothing outside the stack") {
   CHECK(cursor.pc == 0x401000);
   CHECK(cursor.bp == 0x5000);
   CHECK_FALSE(os::unwind(cursor, os::kFramePointerRule, end));
-  CHECK_FALSE(os::unwind(cursor, {.cfa_offset = 16, .base = os::UnwindRule::Base::sp}, end));
+  CHECK_FALSE(os::unwind(cursor, os::UnwindRule::of(os::UnwindRule::Base::sp, 16, {}, 0, -8), end));
 }
 
 }  // namespace memstat::test

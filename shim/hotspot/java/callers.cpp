@@ -20,7 +20,6 @@ constexpr std::size_t kMaxListedCallers = 1000;
 
 enum class Interest : std::uint8_t { unknown, none, stack, stack_and_connection };
 
-constinit os::Lock lock;
 constinit std::array<std::atomic<Interest>, track::kMaxSites> interests{};
 constinit track::KeyTable<std::atomic<track::AccountId>, kMaxOwnAccounts> accounts;
 constinit std::atomic<bool> has_sampled{false};
@@ -42,7 +41,7 @@ bool may_call_jni(std::string_view function) {
 Interest interest_in(track::FrameRecord& frame, track::TagCode tag) {
   // JDK 25's Unsafe leaves no frame, and only its tag tells.
   if (frame.module == nullptr || tag_name(tag) == category::kOther) return Interest::stack;
-  const os::Guard guard(classify::classifier_lock);
+  const os::Guard guard(os::Lock::classifier);
   const std::string_view function = classify::function_of(frame);
   const std::string_view library = frame.module->file_name;
   if (may_call_jni(function)) return Interest::stack_and_connection;
@@ -80,7 +79,7 @@ track::AccountId account_with(track::AccountId plain, StackId stack) {
   const std::atomic<track::AccountId>* known = accounts.find({plain, stack});
   if (known != nullptr && *known != 0) return *known;
   if (accounts.is_full()) return plain;
-  const os::Guard guard(lock);
+  const os::Guard guard(os::Lock::java_accounts);
   std::atomic<track::AccountId>* added = accounts.find_or_add({plain, stack});
   if (added == nullptr) return plain;
   track::AccountKey key = track::ledger.accounts[plain].key;
@@ -154,7 +153,7 @@ StackId stack_of_mapping(os::Address return_address) {
   const LibJvm* jvm = libjvm();
   if (jvm == nullptr || jvm->module->placement.contains(return_address)) return 0;
   void* thread = java_thread();
-  return thread != nullptr && take_turn(os::kPageBytes) ? current_stack(thread) : 0;
+  return thread != nullptr && take_turn(os::page_bytes()) ? current_stack(thread) : 0;
 }
 
 void add_callers(Snapshot& snapshot, const track::Readings& readings) {

@@ -18,7 +18,6 @@ constexpr std::size_t kDepth = 32;
 // Short stacks are fewer, so the second half of the room lasts much longer.
 constexpr std::size_t kDepthWhenHalfFull = 8;
 
-constinit os::Lock lock;
 constinit track::KeyTable<std::atomic<StackId>, kMaxTraces> stacks_by_trace;
 constinit track::KeyTable<StackId, 2 * kMaxStacks> stacks_by_names;
 constinit track::KeyTable<const char*, kMaxNames> names;
@@ -76,7 +75,7 @@ StackId name_stack(std::span<const RawFrame> trace) {
 }
 
 [[gnu::noinline]] StackId learn_stack(std::span<const RawFrame> trace, track::Key key) {
-  const os::Guard guard(lock);
+  const os::Guard guard(os::Lock::java_stacks);
   const StackId id = name_stack(trace);
   if (id == 0) dropped = true;
   if (std::atomic<StackId>* known = stacks_by_trace.find_or_add(key)) *known = id;

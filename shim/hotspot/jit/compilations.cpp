@@ -67,8 +67,7 @@ struct Totals {
 
 constinit track::Gauge running_sum;
 
-// For all below, and for a meter's members that are not atomic.
-constinit os::Lock lock;
+// The lock guards all below, and a meter's members that are not atomic.
 constinit Meter* meters = nullptr;
 constinit RecordList largest(100);
 constinit std::array<Totals, kCompilers.size()> totals{};
@@ -96,7 +95,7 @@ void sort_largest_first(std::vector<Compilation>& compilations) {
 }  // namespace
 
 Meter* Meter::acquire() {
-  const os::Guard guard(lock);
+  const os::Guard guard(os::Lock::compilations);
   Meter* meter = meters;
   while (meter != nullptr && meter->in_use_) {
     meter = meter->next_;
@@ -111,12 +110,12 @@ Meter* Meter::acquire() {
 }
 
 void Meter::release() {
-  const os::Guard guard(lock);
+  const os::Guard guard(os::Lock::compilations);
   in_use_ = false;
 }
 
 void Meter::begin(const Task& task, const MethodName& method, Bytes setup_bytes, bool listed) {
-  const os::Guard guard(lock);
+  const os::Guard guard(os::Lock::compilations);
   record_.task = task;
   record_.method = method;
   record_.start_ns = os::uptime_ns();
@@ -135,7 +134,7 @@ void Meter::add(Bytes bytes) {
 }
 
 void Meter::end() {
-  const os::Guard guard(lock);
+  const os::Guard guard(os::Lock::compilations);
   is_running_ = false;
   running_sum.add({-setup_bytes_ - bytes_});
   record_.duration_ns = os::uptime_ns() - record_.start_ns;
@@ -165,7 +164,7 @@ void keep_for_printing() {
 }
 
 Unprinted take_unprinted() {
-  const os::Guard guard(lock);
+  const os::Guard guard(os::Lock::compilations);
   Unprinted taken{unprinted.to_compilations(), std::exchange(dropped_unprinted, 0)};
   unprinted.clear();
   return taken;
@@ -174,7 +173,7 @@ Unprinted take_unprinted() {
 void add_compilations(Snapshot& snapshot) {
   {
     // All under one hold of the lock, so that a compilation is either running or finished.
-    const os::Guard guard(lock);
+    const os::Guard guard(os::Lock::compilations);
     snapshot.running_compilations = Meter::list_running();
     snapshot.compilations = largest.to_compilations();
     for (const Compiler compiler : kCompilers) {

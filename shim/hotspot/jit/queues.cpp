@@ -37,7 +37,7 @@ struct Queue {
   // Written under the JVM's lock.
   Counts exact;
   std::atomic<bool> failed_check{false};
-  // Under estimates_lock.
+  // Under our own.
   Counts estimate;
   Count tasks_taken = 0;
 
@@ -48,7 +48,6 @@ struct Queue {
 
 constinit std::array<Queue, kCompilers.size()> queues{};
 constinit std::atomic<bool> is_exact{false};
-constinit os::Lock estimates_lock;
 constinit Nanoseconds last_dump_ns = 0;
 
 // 0 until the JVM has made the queue, which it never frees.
@@ -77,7 +76,7 @@ std::optional<TaskList> read_tasks(Compiler compiler) {
 
 // Tasks that were dropped as stale are missed, unless the queue was seen to shrink by them.
 void update_estimate(Compiler compiler, Count newly_taken) {
-  const os::Guard guard(estimates_lock);
+  const os::Guard guard(os::Lock::compiler_queues);
   const std::optional<TaskList> tasks = read_tasks(compiler);
   if (!tasks) return;
   Queue& queue = queues[compiler];
@@ -93,7 +92,7 @@ CompilerQueue take_sample(Compiler compiler, double seconds) {
   CompilerQueue sample{
       .compiler = std::string(name_of(compiler)), .compiler_threads = queue.threads, .estimated = !is_exact};
   {
-    const os::Guard guard(estimates_lock);
+    const os::Guard guard(os::Lock::compiler_queues);
     const Counts& counts = sample.estimated ? queue.estimate : queue.exact;
     // In this order, so that the size is never negative.
     sample.total_removed = counts.removed;

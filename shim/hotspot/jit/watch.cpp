@@ -21,7 +21,6 @@ constinit std::string_view pattern;
 constinit ChunkTraffic traffic;
 
 // Set by the first compiler thread, which keeps the look-up off the path of the JVM's start.
-constinit os::Lock reader_lock;
 constinit std::optional<TaskReader> reader;
 constinit std::atomic<bool> has_seen_compiler_thread{false};
 
@@ -66,7 +65,7 @@ void observe_block(track::AccountId account, std::size_t bytes, int count) {
   self.is_known = true;
   // Without a record, we would not hear of the thread's end.
   if (track::this_thread.record == nullptr) return;
-  const os::Guard guard(reader_lock);
+  const os::Guard guard(os::Lock::compile_tasks);
   self.compiler = find_queue_among(own_fields(thread));
   if (self.compiler) count_compiler_threads(*self.compiler, 1);
   if (!has_seen_compiler_thread.exchange(true) && obstacle == nullptr && !(reader = TaskReader::find())) {

@@ -15,8 +15,7 @@ namespace {
 
 constexpr std::size_t kChangesKept = 1 << 16;
 
-// A thread of the JVM's can wait for it with the heap locked, so it is held only briefly.
-constinit os::Lock lock;
+// A thread of the JVM's can wait for our lock with the heap locked, so it is held only briefly.
 constinit Availability availability = Availability::no_jvm;
 // It does not change once it is available.
 constinit Heap heap;
@@ -24,7 +23,7 @@ constinit std::optional<RegionHistory> history;
 constinit std::atomic<bool> is_watching{false};
 
 Availability open_heap() {
-  const os::Guard guard(lock);
+  const os::Guard guard(os::Lock::heap_regions);
   if (availability == Availability::no_jvm || availability == Availability::starting)
     availability = heap.open();
   return libjvm() == nullptr ? Availability::no_jvm : availability;
@@ -60,7 +59,7 @@ void add_changes(Snapshot& snapshot) {
   changes.reserve(kChangesKept);
   std::size_t number = 0;
   {
-    const os::Guard guard(lock);
+    const os::Guard guard(os::Lock::heap_regions);
     if (!history) return;
     number = history->first_kept();
     while (number + changes.size() <= history->count()) {
@@ -98,7 +97,7 @@ const char* why_missing(Availability found) {
 Availability poll_regions() {
   const os::OwnScope scope;
   if (const Availability found = open_heap(); found != Availability::available) return found;
-  const os::Guard guard(lock);
+  const os::Guard guard(os::Lock::heap_regions);
   if (!is_watching.exchange(true)) start_history();
   const Nanoseconds now_ns = os::uptime_ns();
   for (std::size_t index = 0; history && index < heap.region_count(); ++index) {
@@ -114,7 +113,7 @@ void poll_around_pauses() {
 
 void observe_fixed_mapping(os::Address start, os::Address end, bool accessible) {
   if (!is_watching || start < heap.start_of(0) || end > heap.start_of(heap.region_count())) return;
-  const os::Guard guard(lock);
+  const os::Guard guard(os::Lock::heap_regions);
   const Nanoseconds now_ns = os::uptime_ns();
   std::size_t index = (start - heap.start_of(0)) / heap.region_bytes();
   for (; history && heap.start_of(index) < end; ++index) {
