@@ -45,7 +45,7 @@ inline constexpr bool kIsVector<std::vector<T>> = true;
 MEMSTAT_FIELDS(Blocks, bytes, count, peak_bytes, peak_count)
 MEMSTAT_FIELDS(Space, reserved_bytes, committed_bytes, peak_bytes)
 MEMSTAT_FIELDS(CategoryBytes, name, bytes)
-MEMSTAT_FIELDS(TimelinePoint, time_ns, rss_bytes, cgroup_charge_bytes, gc_count, threads, categories)
+MEMSTAT_FIELDS(TimelinePoint, time_ns, rss_bytes, cgroup_charge_bytes, gc_count, threads, categories, cgroup)
 MEMSTAT_FIELDS(Compilation, compile_id, compiler, method, tier, osr, thread, thread_id, start_ns, duration_ns,
                peak_arena_bytes, arena_bytes)
 MEMSTAT_FIELDS(CompilerTotals, compiler, compilations, duration_ns, sum_of_peaks_bytes, largest_peak_bytes)
@@ -57,7 +57,19 @@ MEMSTAT_FIELDS(ResidentRow, kind, name, bytes, deleted)
 MEMSTAT_FIELDS(Resident, rss_bytes, unexplained_bytes, rows, swap_bytes, transparent_huge_pages,
                mapping_count, mapping_limit, allocator, allocator_arenas)
 MEMSTAT_FIELDS(Cgroup, version, limit_bytes, charge_bytes, process_bytes, other_processes_bytes,
-               page_cache_bytes, shared_memory_bytes, kernel_bytes)
+               page_cache_bytes, shared_memory_bytes, kernel_bytes, reclaimable_slab_bytes, socket_bytes,
+               kernel_stack_bytes, page_table_bytes, unreclaimable_bytes, working_set_bytes, high_bytes,
+               times_throttled, oom_kills, swap_bytes, swap_left_bytes, other_processes)
+MEMSTAT_FIELDS(ProcessGroup, name, count, bytes)
+MEMSTAT_FIELDS(CgroupLevels, unreclaimable_bytes, process_bytes, other_processes_bytes, shared_memory_bytes,
+               kernel_bytes, swap_bytes)
+MEMSTAT_FIELDS(FileGroup, folder, example, count, bytes, in_memory)
+MEMSTAT_FIELDS(TmpfsMount, path, used_bytes, size_bytes, folders)
+MEMSTAT_FIELDS(JvmSizing, max_heap_bytes, max_heap_was_given, initial_heap_bytes, heap_used_bytes,
+               max_direct_bytes, max_metaspace_bytes, max_code_cache_bytes, thread_stack_bytes,
+               always_pre_touch, container_support)
+MEMSTAT_FIELDS(LoaderGroup, type, loaders, classes, hidden_classes)
+MEMSTAT_FIELDS(ClassGroup, name, loader_type, hidden, classes)
 MEMSTAT_FIELDS(ClassCounts, total, instance, array)
 MEMSTAT_FIELDS(MetaspaceUsage, reserved_bytes, committed_bytes, used_bytes, free_bytes, waste_bytes)
 MEMSTAT_FIELDS(Category, name, reserved_bytes, committed_bytes, malloc, arena, mmap, stack, threads, classes,
@@ -74,7 +86,7 @@ MEMSTAT_FIELDS(ProcessInfo, pid, host, program, jvm, start_unix_ns, time_ns, dum
 MEMSTAT_FIELDS(Note, feature, reason)
 MEMSTAT_FIELDS(Snapshot, source, unit_bytes, process, incomplete, notes, peak_error_bytes, total,
                total_malloc, total_mmap, categories, sites, regions, compilations, running_compilations,
-               compiler_totals, compiler_queues, heap_regions, region_changes, resident, cgroup, thread_pools,
-               java_callers, timeline)
+               compiler_totals, compiler_queues, heap_regions, region_changes, resident, cgroup, jvm_sizing,
+               tmpfs_mounts, deleted_files, class_loaders, class_groups, thread_pools, java_callers, timeline)
 
 }  // namespace memstat

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "report/cgroup.hpp"
 #include "report/usage.hpp"
 
 namespace memstat {
@@ -23,6 +24,8 @@ struct TimelinePoint {
   Count threads = 0;
   // Committed bytes. A category at zero is left out.
   std::vector<CategoryBytes> categories;
+  // Only under a limit.
+  std::optional<CgroupLevels> cgroup;
   bool operator==(const TimelinePoint&) const = default;
 };
 

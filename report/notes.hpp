@@ -17,8 +17,10 @@ namespace feature {
 inline constexpr char kArenas[] = "arenas";
 inline constexpr char kCategories[] = "categories";
 inline constexpr char kCgroup[] = "cgroup";
+inline constexpr char kClasses[] = "classes";
 inline constexpr char kCompilations[] = "compilations";
 inline constexpr char kCompilerQueues[] = "compiler queues";
+inline constexpr char kFiles[] = "files";
 inline constexpr char kHeapRegions[] = "heap regions";
 inline constexpr char kJavaStacks[] = "java stacks";
 inline constexpr char kResident[] = "resident";

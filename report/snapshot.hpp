@@ -13,6 +13,7 @@
 #include "report/enum_names.hpp"
 #include "report/history.hpp"
 #include "report/jit.hpp"
+#include "report/jvm.hpp"
 #include "report/notes.hpp"
 #include "report/resident.hpp"
 #include "report/usage.hpp"
@@ -186,7 +187,13 @@ struct Snapshot {
 
   Resident resident;
   std::optional<Cgroup> cgroup;
+  std::optional<JvmSizing> jvm_sizing;
   // Largest first.
+  std::vector<TmpfsMount> tmpfs_mounts;
+  // Deleted, but held open by the process.
+  std::vector<FileGroup> deleted_files;
+  std::vector<LoaderGroup> class_loaders;
+  std::vector<ClassGroup> class_groups;
   std::vector<ThreadPool> thread_pools;
   std::vector<JavaCaller> java_callers;
   // Oldest first, and finer for recent time.
