@@ -79,6 +79,7 @@ shim_sources = files(
   'runtime/config.cpp',
   'runtime/log.cpp',
   'runtime/own_thread.cpp',
+  'snapshot/cgroup.cpp',
   'snapshot/claims.cpp',
   'snapshot/history.cpp',
   'snapshot/resident.cpp',

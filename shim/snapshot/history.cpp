@@ -1,23 +1,16 @@
 #include "shim/snapshot/history.hpp"
 
-#include "report/units.hpp"
 #include "shim/hotspot/perf_counters.hpp"
-#include "shim/hotspot/reservations.hpp"
-#include "shim/os/files.hpp"
-#include "shim/os/system.hpp"
 #include "shim/proc/proc.hpp"
+#include "shim/snapshot/cgroup.hpp"
 #include "shim/snapshot/snapshot_builder.hpp"
 #include "shim/snapshot/timeline.hpp"
 
 namespace memstat::dump {
 namespace {
 
-constexpr Nanoseconds kCgroupLifetimeNs = 10 * kSecondNs;
-
 struct History {
   Timeline timeline;
-  std::optional<os::MemoryCgroup> cgroup;
-  Nanoseconds cgroup_expiry_ns = 0;
 };
 
 // Never destroyed: a dump can be taken after destructors have run.
@@ -51,39 +44,17 @@ TimelinePoint point_of(const Snapshot& snapshot) {
 
 }  // namespace
 
-os::MemoryCgroup& current_cgroup() {
-  History& state = history();
-  if (!state.cgroup || os::uptime_ns() >= state.cgroup_expiry_ns) {
-    state.cgroup_expiry_ns = os::uptime_ns() + kCgroupLifetimeNs;
-    return state.cgroup.emplace();
-  }
-  return *state.cgroup;
-}
-
-void add_cgroup(Snapshot& snapshot) {
-  const std::string status = os::read_file(std::string(os::kOwnProc) + "/status").value_or("");
-  os::MemoryCgroup& cgroup = current_cgroup();
-  snapshot.cgroup = cgroup.read_parts(os::find_number(status, "RssAnon:").value_or(0) * kKB);
-  if (!snapshot.cgroup) return snapshot.notes.push_back({feature::kCgroup, cgroup.problem()});
-  // To the kernel, ZGC's heap is shared memory.
-  const Bytes heap_bytes =
-      std::min(hotspot::measure_heap_file().value_or(hotspot::HeapFile()).allocated_bytes,
-               snapshot.cgroup->shared_memory_bytes);
-  snapshot.cgroup->shared_memory_bytes -= heap_bytes;
-  snapshot.cgroup->process_bytes += heap_bytes;
-}
-
 void record_timeline_point() {
   TimelinePoint point = point_of(build_summary(track::read_counters()));
   point.rss_bytes = os::read_rss_bytes();
-  point.cgroup_charge_bytes = current_cgroup().read_charge_bytes();
+  add_cgroup(point);
   history().timeline.add(std::move(point));
 }
 
 void add_timeline(Snapshot& snapshot) {
   TimelinePoint last = point_of(snapshot);
   last.rss_bytes = snapshot.resident.rss_bytes > 0 ? snapshot.resident.rss_bytes : os::read_rss_bytes();
-  if (snapshot.cgroup) last.cgroup_charge_bytes = snapshot.cgroup->charge_bytes;
+  if (snapshot.cgroup) add_cgroup(last, *snapshot.cgroup);
   snapshot.timeline = history().timeline.points();
   snapshot.timeline.push_back(std::move(last));
 }

@@ -13,6 +13,7 @@
 #include "shim/os/system.hpp"
 #include "shim/proc/proc.hpp"
 #include "shim/runtime/config.hpp"
+#include "shim/snapshot/cgroup.hpp"
 #include "shim/snapshot/history.hpp"
 #include "shim/snapshot/resident.hpp"
 #include "shim/snapshot/sites.hpp"

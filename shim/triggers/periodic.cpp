@@ -11,6 +11,7 @@
 #include "shim/proc/proc.hpp"
 #include "shim/runtime/config.hpp"
 #include "shim/runtime/log.hpp"
+#include "shim/snapshot/cgroup.hpp"
 #include "shim/snapshot/history.hpp"
 #include "shim/track/block_map.hpp"
 #include "shim/triggers/thresholds.hpp"
@@ -143,6 +144,7 @@ std::int64_t run_periodic_work() {
 
 void forget_periodic_work_after_fork() {
   jobs = nullptr;
+  forget_cgroup_after_fork();
   forget_history_after_fork();
 }
 
