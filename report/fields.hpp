@@ -44,8 +44,9 @@ inline constexpr bool kIsVector<std::vector<T>> = true;
 
 MEMSTAT_FIELDS(Blocks, bytes, count, peak_bytes, peak_count)
 MEMSTAT_FIELDS(Space, reserved_bytes, committed_bytes, peak_bytes)
-MEMSTAT_FIELDS(CategoryBytes, name, bytes)
-MEMSTAT_FIELDS(TimelinePoint, time_ns, rss_bytes, cgroup_charge_bytes, gc_count, threads, categories, cgroup)
+MEMSTAT_FIELDS(CategoryBytes, name, bytes, blocks)
+MEMSTAT_FIELDS(TimelinePoint, time_ns, rss_bytes, cgroup_charge_bytes, gc_count, threads, categories, cgroup,
+               old_gc_count, classes)
 MEMSTAT_FIELDS(Compilation, compile_id, compiler, method, tier, osr, thread, thread_id, start_ns, duration_ns,
                peak_arena_bytes, arena_bytes)
 MEMSTAT_FIELDS(CompilerTotals, compiler, compilations, duration_ns, sum_of_peaks_bytes, largest_peak_bytes)
@@ -53,7 +54,7 @@ MEMSTAT_FIELDS(CompilerQueue, compiler, queue_size, peak_queue_size, total_added
                removed, added_per_second, removed_per_second, compiler_threads, estimated)
 MEMSTAT_FIELDS(HeapRegion, index, state, start, used_bytes)
 MEMSTAT_FIELDS(RegionChange, sequence, time_ns, index, start, used_bytes, from, to, inferred)
-MEMSTAT_FIELDS(ResidentRow, kind, name, bytes, deleted)
+MEMSTAT_FIELDS(ResidentRow, kind, name, bytes, deleted, copies)
 MEMSTAT_FIELDS(Resident, rss_bytes, unexplained_bytes, rows, swap_bytes, transparent_huge_pages,
                mapping_count, mapping_limit, allocator, allocator_arenas)
 MEMSTAT_FIELDS(Cgroup, version, limit_bytes, charge_bytes, process_bytes, other_processes_bytes,

@@ -13,6 +13,8 @@ namespace memstat {
 struct CategoryBytes {
   std::string name;
   Bytes bytes = 0;
+  // Live blocks from malloc. Only on the timeline.
+  std::optional<Count> blocks;
   bool operator==(const CategoryBytes&) const = default;
 };
 
@@ -26,6 +28,10 @@ struct TimelinePoint {
   std::vector<CategoryBytes> categories;
   // Only under a limit.
   std::optional<CgroupLevels> cgroup;
+  // Those of gc_count that reached the old generation: jstat's FGC + CGC.
+  std::optional<Count> old_gc_count;
+  // Loaded now.
+  std::optional<Count> classes;
   bool operator==(const TimelinePoint&) const = default;
 };
 

@@ -33,6 +33,8 @@ struct ResidentRow {
   std::string name;
   Bytes bytes = 0;
   bool deleted = false;
+  // How many times the file is mapped from its start, where that is more than once.
+  std::optional<Count> copies;
   bool operator==(const ResidentRow&) const = default;
 };
 

@@ -19,15 +19,20 @@ std::optional<KernelMapping> parse_mapping(std::string_view line) {
   const std::optional<std::int64_t> end = leading_number(take_word(line), 16);
   if (!start || !end) return std::nullopt;
   const bool accessible = !take_word(line).starts_with("---");
-  for (int skipped = 0; skipped < 3; ++skipped) {
+  const std::int64_t offset = leading_number(take_word(line), 16).value_or(0);
+  for (int skipped = 0; skipped < 2; ++skipped) {
     take_word(line);
   }
   line.remove_prefix(std::min(line.size(), line.find_first_not_of(' ')));
   constexpr std::string_view kDeleted = " (deleted)";
   const bool deleted = line.ends_with(kDeleted);
   if (deleted) line.remove_suffix(kDeleted.size());
-  return KernelMapping{static_cast<Address>(*start), static_cast<Address>(*end), accessible,
-                       std::string(line), deleted};
+  return KernelMapping{static_cast<Address>(*start),
+                       static_cast<Address>(*end),
+                       accessible,
+                       std::string(line),
+                       deleted,
+                       offset};
 }
 
 void parse_figure(std::string_view line, KernelMapping& mapping) {

@@ -21,6 +21,8 @@ struct KernelMapping {
   // A file's path, a label such as "[heap]", or nothing.
   std::string name;
   bool deleted = false;
+  // Where in the file it starts.
+  std::int64_t offset = 0;
   // Only from smaps.
   std::optional<std::int64_t> rss_bytes;
   bool has_shared_pages = false;

@@ -21,23 +21,25 @@ History& history() {
   return *the_history;
 }
 
-// What jstat shows as YGC + FGC + CGC.
-std::optional<Count> count_collections() {
-  std::optional<Count> count;
+// Collector 0 is the young generation's. The others are the full and the concurrent one.
+void count_collections(TimelinePoint& point) {
   for (const auto& [name, value] : hotspot::read_perf_counters()) {
-    if (name.starts_with("sun.gc.collector.") && name.ends_with(".invocations")) {
-      count = count.value_or(0) + value;
-    }
+    if (!name.starts_with("sun.gc.collector.") || !name.ends_with(".invocations")) continue;
+    point.gc_count = point.gc_count.value_or(0) + value;
+    point.old_gc_count =
+        point.old_gc_count.value_or(0) + (name.starts_with("sun.gc.collector.0.") ? 0 : value);
   }
-  return count;
 }
 
 TimelinePoint point_of(const Snapshot& snapshot) {
-  TimelinePoint point{.time_ns = snapshot.process ? snapshot.process->time_ns : 0,
-                      .gc_count = count_collections()};
+  TimelinePoint point{.time_ns = snapshot.process ? snapshot.process->time_ns : 0};
+  count_collections(point);
   for (const Category& category : snapshot.categories) {
     point.threads += category.threads.value_or(0);
-    if (category.committed_bytes > 0) point.categories.push_back({category.name, category.committed_bytes});
+    if (category.classes) point.classes = category.classes->total;
+    if (category.committed_bytes > 0) {
+      point.categories.push_back({category.name, category.committed_bytes, category.malloc.count});
+    }
   }
   return point;
 }

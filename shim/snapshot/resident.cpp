@@ -94,6 +94,7 @@ void Census::count_file(const os::KernelMapping& mapping) {
     const std::optional<os::Placement> library = os::locate_module(mapping.start);
     row = rows.row_for_path(mapping.name, library.has_value(), mapping.deleted, bytes);
     if (library) last_library_ = {library->start, os::page_ceiling(library->end), row};
+    if (!library && mapping.offset == 0) rows.count_copy(row);
   }
   rows[row] += bytes;
 }

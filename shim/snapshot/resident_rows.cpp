@@ -45,6 +45,11 @@ void ResidentRows::write_to(Resident& resident, std::string_view allocator) cons
   for (const auto& [key, row] : paths_) {
     const auto& [path, is_library, deleted] = key;
     add(row, is_library ? RowKind::library : RowKind::file, path, deleted);
+    // A row for a folder stands for different files.
+    const auto copies = copies_.find(row);
+    if (bytes_[row] > 0 && copies != copies_.end() && copies->second > 1 && !path.ends_with('*')) {
+      resident.rows.back().copies = copies->second;
+    }
   }
   std::ranges::stable_sort(resident.rows, std::greater(), &ResidentRow::bytes);
   resident.unexplained_bytes = bytes_[kUnexplainedRow];

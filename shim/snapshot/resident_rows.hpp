@@ -37,6 +37,7 @@ class ResidentRows {
 
   // Once there are many rows, small files share one for their folder, so that the table stays small.
   RowId row_for_path(std::string_view path, bool is_library, bool deleted, Bytes bytes);
+  void count_copy(RowId file) { ++copies_[file]; }
 
   // Fills in the rows, the remainder and the total.
   void write_to(Resident& resident, std::string_view allocator) const;
@@ -44,6 +45,7 @@ class ResidentRows {
  private:
   std::vector<Bytes> bytes_ = std::vector<Bytes>(kFirstPathRow);
   std::map<std::tuple<std::string, bool, bool>, RowId> paths_;
+  std::map<RowId, Count> copies_;
 };
 
 }  // namespace memstat::dump

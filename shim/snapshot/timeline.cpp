@@ -12,7 +12,7 @@ void Timeline::add(TimelinePoint point) {
   for (const CategoryBytes& category : std::exchange(point.categories, {})) {
     const std::size_t index = std::ranges::find(names_, category.name) - names_.begin();
     if (index == names_.size()) names_.push_back(category.name);
-    amounts.push_back({index, static_cast<std::uint64_t>(category.bytes)});
+    amounts.push_back({index, static_cast<std::uint64_t>(category.bytes), category.blocks.value_or(-1)});
   }
   entries_.push_back({std::move(point), std::move(amounts)});
   if (entries_.size() > kMaxPoints) drop_least_needed();
@@ -42,6 +42,7 @@ std::vector<TimelinePoint> Timeline::points() const {
     categories.reserve(entry.amounts.size());
     for (const Amount amount : entry.amounts) {
       categories.push_back({names_[amount.name_index], static_cast<Bytes>(amount.bytes)});
+      if (amount.blocks >= 0) categories.back().blocks = amount.blocks;
     }
   }
   return points;

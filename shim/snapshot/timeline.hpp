@@ -25,6 +25,8 @@ class Timeline {
   struct Amount {
     std::uint64_t name_index : 16;
     std::uint64_t bytes : 48;
+    // Negative where it is not known.
+    Count blocks;
   };
   struct Entry {
     // Without its categories.
