@@ -182,11 +182,13 @@ void add_dump(CLI::App& app, Action& action) {
       add_command(app, action, dump_command, "dump", "Print the report of a running process", R"(Examples:
   memstat dump 4242 > before.txt
   memstat dump 4242 --format json > before.json
+  memstat dump 4242 --holders           held, lost, or awaiting a collection
   memstat dump 4242 --no-save --level detail | less)");
   flags.add_option("--format", options.format)->check(CLI::IsMember({"text", "json"}));
   flags.add_option("--level", options.level, "detail adds the call sites [as in the process]")
       ->check(CLI::IsMember({"summary", "detail"}));
   flags.add_option("--scale", options.scale, "B, KB, MB or GB [as in the process]");
+  flags.add_flag("--holders", options.holders, "Also say what holds each block; this pauses the JVM briefly");
   flags.add_flag_callback(
       "--no-save", [&save = options.save] { save = false; },
       "Only print: the process writes no .txt and .json");

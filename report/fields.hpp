@@ -83,11 +83,15 @@ MEMSTAT_FIELDS(Region, range, category, frames, committed)
 MEMSTAT_FIELDS(ThreadPool, name, threads, stack_reserved_bytes, stack_resident_bytes, malloc_bytes,
                malloc_count, categories)
 MEMSTAT_FIELDS(JavaCaller, category, frames, thread_pool, bytes, count)
+MEMSTAT_FIELDS(Holder, state, category, bytes, count, holder, path, root, entries, shared_bytes)
+MEMSTAT_FIELDS(BufferPool, name, pooled_bytes, handed_out_bytes, live_buffers)
+MEMSTAT_FIELDS(HolderSearch, duration_ns, pause_ns, java_objects, partial, undecided_bytes)
 MEMSTAT_FIELDS(ProcessInfo, pid, host, program, jvm, start_unix_ns, time_ns, dump_number, trigger)
 MEMSTAT_FIELDS(Note, feature, reason)
 MEMSTAT_FIELDS(Snapshot, source, unit_bytes, process, incomplete, notes, peak_error_bytes, total,
                total_malloc, total_mmap, categories, sites, regions, compilations, running_compilations,
                compiler_totals, compiler_queues, heap_regions, region_changes, resident, cgroup, jvm_sizing,
-               tmpfs_mounts, deleted_files, class_loaders, class_groups, thread_pools, java_callers, timeline)
+               tmpfs_mounts, deleted_files, class_loaders, class_groups, thread_pools, java_callers, holders,
+               buffer_pools, holder_search, timeline)
 
 }  // namespace memstat

@@ -1,11 +1,13 @@
 report_sources = files(
   'categories.cpp',
+  'holders.cpp',
   'json_writer.cpp',
   'output_path.cpp',
   'printable.cpp',
   'prometheus_writer.cpp',
   'query.cpp',
   'sections/detail.cpp',
+  'sections/holders.cpp',
   'sections/jit.cpp',
   'sections/owners.cpp',
   'sections/page.cpp',

@@ -22,6 +22,7 @@ inline constexpr char kCompilations[] = "compilations";
 inline constexpr char kCompilerQueues[] = "compiler queues";
 inline constexpr char kFiles[] = "files";
 inline constexpr char kHeapRegions[] = "heap regions";
+inline constexpr char kHolders[] = "holders";
 inline constexpr char kJavaStacks[] = "java stacks";
 inline constexpr char kResident[] = "resident";
 inline constexpr char kRules[] = "rules";

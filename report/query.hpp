@@ -25,6 +25,9 @@ enum class QueryKind : std::uint8_t {
   detail = 4,
   // An ordinary numbered dump, written to its files as well.
   saved = 5,
+  // As summary and saved, with holders. A shim that does not know these answers as for summary.
+  holders = 6,
+  saved_holders = 7,
 };
 
 struct Query {

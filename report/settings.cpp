@@ -151,6 +151,18 @@ bool read_jit(Settings& settings, Text text) {
   return assign(settings.jit, mode);
 }
 
+bool read_holders(Settings& settings, Text text) {
+  using enum HoldersMode;
+  return assign(
+      settings.holders,
+      is_off(text) ? off : parse_choice<HoldersMode>(text, {{"threshold", threshold}, {"all", all}}));
+}
+
+bool read_holders_budget(Settings& settings, Text text) {
+  const auto budget = parse_duration(text);
+  return budget > std::chrono::milliseconds(0) && assign(settings.holders_budget, budget);
+}
+
 struct Variable {
   const char* name;
   const char* expected;
@@ -178,6 +190,8 @@ constexpr Variable kVariables[] = {
      [](Settings& s, Text text) { return read_period(s.regions_period, text); }},
     {"MEMSTAT_JAVA_STACKS", kSwitch,
      [](Settings& s, Text text) { return assign(s.java_stacks, parse_switch(text)); }},
+    {"MEMSTAT_HOLDERS", "off, threshold or all", read_holders},
+    {"MEMSTAT_HOLDERS_BUDGET", "a time such as 10s", read_holders_budget},
     {"MEMSTAT_INTERVAL", "off, or a period such as 60s",
      [](Settings& s, Text text) { return read_period(s.interval, text); }},
     {"MEMSTAT_KEEP", "a number from 1 to 1000000",

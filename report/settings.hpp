@@ -16,6 +16,8 @@ namespace memstat {
 
 enum class Level { summary, detail };
 enum class JitMode { off, collect, print };
+// Which of the dumps that the process takes itself say what holds each block.
+enum class HoldersMode { off, threshold, all };
 enum class LogLevel { trace, debug, info, warn, error, critical, off };
 
 inline constexpr int kMaxDepth = 64;
@@ -45,6 +47,8 @@ struct Settings {
   std::string jit_pattern;
   std::optional<std::chrono::milliseconds> regions_period;
   bool java_stacks = false;
+  HoldersMode holders = HoldersMode::off;
+  std::chrono::milliseconds holders_budget = std::chrono::seconds(10);
   std::optional<std::chrono::milliseconds> interval;
   int keep = 10;
   std::vector<Threshold> thresholds;

@@ -12,6 +12,7 @@
 #include "report/cgroup.hpp"
 #include "report/enum_names.hpp"
 #include "report/history.hpp"
+#include "report/holders.hpp"
 #include "report/jit.hpp"
 #include "report/jvm.hpp"
 #include "report/notes.hpp"
@@ -196,6 +197,10 @@ struct Snapshot {
   std::vector<ClassGroup> class_groups;
   std::vector<ThreadPool> thread_pools;
   std::vector<JavaCaller> java_callers;
+  // Only where a search for them was asked for. Largest first.
+  std::vector<Holder> holders;
+  std::vector<BufferPool> buffer_pools;
+  std::optional<HolderSearch> holder_search;
   // Oldest first, and finer for recent time.
   std::vector<TimelinePoint> timeline;
 

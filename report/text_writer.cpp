@@ -11,6 +11,7 @@ void write_text(const Snapshot& snapshot, const TextStyle& style, const Sink& si
   write_process(snapshot, page);
   write_resident(snapshot, page);
   write_owners(snapshot, page);
+  write_holders(snapshot, page);
   write_jit(snapshot, page);
   page.line("\n{}", kEndOfReport);
 }

@@ -14,6 +14,7 @@ struct DumpOptions {
   std::string level;
   std::string scale;
   bool save = true;
+  bool holders = false;
   std::chrono::milliseconds timeout = std::chrono::seconds(30);
 };
 

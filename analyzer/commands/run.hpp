@@ -26,6 +26,8 @@ inline constexpr RunFlag kRunFlags[] = {
     {"jit", "MODE", "Compiler statistics: off, collect or print, with :PATTERN [collect]"},
     {"regions", "PERIOD", "Watch Shenandoah's heap regions, as in 10ms [off]"},
     {"java-stacks", nullptr, "Name the Java methods behind allocations [off]"},
+    {"holders", "WHEN", "Say what holds each block, which pauses the JVM: off, threshold or all [off]"},
+    {"holders-budget", "TIME", "Stop the search for holders after this long [10s]"},
     {"interval", "PERIOD", "Dump every so often, as in 60s [off]"},
     {"keep", "N", "Keep the first periodic dump and the last N [10]"},
     {"threshold", "LIST", "Dump on passing these, as in 80%,95% or 2GB [off]"},

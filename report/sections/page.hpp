@@ -53,6 +53,7 @@ std::string peak_suffix(const Blocks& blocks, const Snapshot& snapshot, const Pa
 void write_process(const Snapshot& snapshot, const Page& page);
 void write_resident(const Snapshot& snapshot, const Page& page);
 void write_owners(const Snapshot& snapshot, const Page& page);
+void write_holders(const Snapshot& snapshot, const Page& page);
 void write_jit(const Snapshot& snapshot, const Page& page);
 
 }  // namespace memstat
