@@ -46,7 +46,7 @@ struct Settings {
   // From "print:PATTERN" or "collect:PATTERN". Empty: every method.
   std::string jit_pattern;
   std::optional<std::chrono::milliseconds> regions_period;
-  bool java_stacks = false;
+  bool java_stacks = true;
   HoldersMode holders = HoldersMode::off;
   std::chrono::milliseconds holders_budget = std::chrono::seconds(10);
   std::optional<std::chrono::milliseconds> interval;

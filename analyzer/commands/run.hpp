@@ -25,7 +25,7 @@ inline constexpr RunFlag kRunFlags[] = {
     {"rules", "FILE", "Category rules, in TOML"},
     {"jit", "MODE", "Compiler statistics: off, collect or print, with :PATTERN [collect]"},
     {"regions", "PERIOD", "Watch Shenandoah's heap regions, as in 10ms [off]"},
-    {"java-stacks", nullptr, "Name the Java methods behind allocations [off]"},
+    {"java-stacks", nullptr, "Name the Java methods behind allocations [on]"},
     {"holders", "WHEN", "Say what holds each block, which pauses the JVM: off, threshold or all [off]"},
     {"holders-budget", "TIME", "Stop the search for holders after this long [10s]"},
     {"interval", "PERIOD", "Dump every so often, as in 60s [off]"},
