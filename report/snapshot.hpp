@@ -143,6 +143,9 @@ struct ProcessInfo {
   Nanoseconds time_ns = 0;
   Count dump_number = 0;
   Trigger trigger = Trigger::unknown;
+  // The processors that the JVM sized itself for, and its collector, such as "G1". Empty where not known.
+  std::optional<Count> processors;
+  std::optional<std::string> collector;
   bool operator==(const ProcessInfo&) const = default;
 };
 
