@@ -6,6 +6,8 @@ report_sources = files(
   'printable.cpp',
   'prometheus_writer.cpp',
   'query.cpp',
+  'sections/cgroup.cpp',
+  'sections/classes.cpp',
   'sections/detail.cpp',
   'sections/holders.cpp',
   'sections/jit.cpp',

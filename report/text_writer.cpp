@@ -10,6 +10,8 @@ void write_text(const Snapshot& snapshot, const TextStyle& style, const Sink& si
   if (style.level == Level::detail) write_detail(snapshot, page);
   write_process(snapshot, page);
   write_resident(snapshot, page);
+  write_cgroup(snapshot, page);
+  write_class_loaders(snapshot, page);
   write_owners(snapshot, page);
   write_holders(snapshot, page);
   write_jit(snapshot, page);

@@ -182,8 +182,8 @@ void read_resident_row(Fields fields, Resident& resident) {
 }
 
 constexpr auto kSections = std::to_array<std::string_view>(
-    {"resident memory", "cgroup", "thread pools", "Java callers", "running compilations",
-     "largest compilations", "compiler totals", "compiler queues", "heap regions"});
+    {"resident memory", "cgroup", "files outside RSS", "class loaders", "thread pools", "Java callers",
+     "running compilations", "largest compilations", "compiler totals", "compiler queues", "heap regions"});
 
 std::optional<std::string_view> section_started_by(Fields fields) {
   while (fields.skip_past("memstat ")) {

@@ -6,6 +6,10 @@
 
 namespace memstat {
 
+void Page::row(std::string_view label, Bytes bytes, std::string_view remark) const {
+  line("  {:<16}{:>14}{}{}", inert(label), amount(bytes), remark.empty() ? "" : "  ", inert(remark));
+}
+
 void Page::left_out(std::size_t rows, std::size_t shown) const {
   if (rows > shown) line("  and {} more in the JSON dump", rows - shown);
 }

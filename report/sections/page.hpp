@@ -22,6 +22,8 @@ class Page {
 
   // Starts a section of our own.
   void heading(std::string_view title) const { line("\nmemstat {}", title); }
+  // A label, an amount and a remark, in columns.
+  void row(std::string_view label, Bytes bytes, std::string_view remark = "") const;
   // Ends a table that was cut to `shown` of its `rows`.
   void left_out(std::size_t rows, std::size_t shown) const;
 
@@ -52,6 +54,8 @@ std::string peak_suffix(const Blocks& blocks, const Snapshot& snapshot, const Pa
 // Ours. Each but the first is left out when it is empty. No line starts with a dash, even after its indent.
 void write_process(const Snapshot& snapshot, const Page& page);
 void write_resident(const Snapshot& snapshot, const Page& page);
+void write_cgroup(const Snapshot& snapshot, const Page& page);
+void write_class_loaders(const Snapshot& snapshot, const Page& page);
 void write_owners(const Snapshot& snapshot, const Page& page);
 void write_holders(const Snapshot& snapshot, const Page& page);
 void write_jit(const Snapshot& snapshot, const Page& page);

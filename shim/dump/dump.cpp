@@ -6,6 +6,7 @@
 #include "report/json_writer.hpp"
 #include "report/output_path.hpp"
 #include "report/text_writer.hpp"
+#include "shim/dump/earlier_runs.hpp"
 #include "shim/dump/jit_log.hpp"
 #include "shim/dump/metrics_file.hpp"
 #include "shim/dump/queries.hpp"
@@ -66,6 +67,14 @@ void write_files(const Snapshot& snapshot, const std::string& prefix) {
   report.publish();
 }
 
+Count count_earlier_dumps(const ProcessInfo& process) {
+  return keep_earlier_runs(process, [&](Count number) {
+    ProcessInfo numbered = process;
+    numbered.dump_number = number;
+    return output_path(config().settings.output, numbered);
+  });
+}
+
 void print_summary(const Snapshot& snapshot) {
   std::string summary;
   write_text(snapshot, {config().settings.scale_bytes, Level::summary},
@@ -96,6 +105,7 @@ Written write_dump(Trigger trigger, bool may_print) {
   give_up_spare_pages();
   Written written{build_snapshot(trigger)};
   ProcessInfo& process = *written.snapshot.process;
+  if (dumps_taken == 0) dumps_taken = count_earlier_dumps(process);
   process.dump_number = ++dumps_taken;
   if (may_print && config().settings.print) print_summary(written.snapshot);
   const std::string prefix = output_path(config().settings.output, process);

@@ -7,6 +7,7 @@
 #include "shim/hotspot/libjvm.hpp"
 #include "shim/hotspot/perf_counters.hpp"
 #include "shim/hotspot/reservations.hpp"
+#include "shim/hotspot/sizing.hpp"
 #include "shim/hotspot/tags.hpp"
 
 namespace memstat::hotspot {
@@ -90,6 +91,7 @@ void add_jvm_figures(Snapshot& snapshot, const track::Readings& readings) {
   add_nmt_overhead(snapshot, readings);
   add_arenas(snapshot);
   add_class_count(snapshot, *jvm);
+  add_metaspace_usage(find_or_add_category(snapshot, category::kClass));
 }
 
 }  // namespace memstat::hotspot

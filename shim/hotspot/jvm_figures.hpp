@@ -11,7 +11,7 @@ namespace memstat::hotspot {
 // The reference is good until the next call.
 Category& find_or_add_category(Snapshot& snapshot, std::string_view name);
 
-// Arenas, class counts, ZGC's heap and NMT's own overhead, or a note on why the report is coarse.
+// Arenas, class counts, Metaspace, ZGC's heap and NMT's own overhead, or a note on why the report is coarse.
 void add_jvm_figures(Snapshot& snapshot, const track::Readings& readings);
 
 }  // namespace memstat::hotspot

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "shim/hotspot/libjvm.hpp"
-#include "shim/hotspot/vm_structs.hpp"
+#include "shim/hotspot/vm_values.hpp"
 #include "shim/os/files.hpp"
 
 namespace memstat::hotspot {
@@ -40,8 +40,7 @@ constexpr std::uint32_t kMagic = 0xc0c0feca;
 constexpr std::uint32_t kLargestBytes = 2 << 20;
 
 os::Address static_pointer(std::string_view type, std::string_view field) {
-  const std::optional<os::Address> address = vm_structs::static_address(type, field);
-  return address ? os::read_memory<os::Address>(*address).value_or(0) : 0;
+  return vm_structs::static_value<os::Address>(type, field).value_or(0);
 }
 
 }  // namespace

@@ -10,12 +10,11 @@ namespace {
 
 // All under the lock on the mappings.
 constinit HeapFile heap_file;
-constinit int heap_descriptor = -1;
 constinit ino_t heap_inode = 0;
 
 void read_heap_file_size() {
   struct stat status {};
-  if (os::system_call(SYS_fstat, heap_descriptor, &status) != 0) return;
+  if (os::system_call(SYS_fstat, heap_file.descriptor, &status) != 0) return;
   if (heap_inode == 0) heap_inode = status.st_ino;
   if (heap_inode != status.st_ino) return;
   heap_file.allocated_bytes = status.st_blocks * S_BLKSIZE;
@@ -63,7 +62,7 @@ void observe_fixed_mapping(track::Mappings& mappings, os::Address start, int des
   const std::optional<track::Range> range = mappings.ranges().next(start);
   if (!range || range->start > start) return;
   if (range->owner.rule == track::CommitRule::never && descriptor >= 0) {
-    heap_descriptor = descriptor;
+    heap_file.descriptor = descriptor;
     heap_file.site = range->owner.site;
     read_heap_file_size();
   } else if (awaits_split(*range)) {
@@ -73,7 +72,7 @@ void observe_fixed_mapping(track::Mappings& mappings, os::Address start, int des
 
 std::optional<HeapFile> measure_heap_file() {
   const track::Mappings lock;
-  if (heap_descriptor < 0) return std::nullopt;
+  if (heap_file.descriptor < 0) return std::nullopt;
   read_heap_file_size();
   return heap_file;
 }

@@ -14,6 +14,7 @@ void observe_fixed_mapping(track::Mappings& mappings, os::Address start, int des
 // ZGC's heap is a file that is mapped several times over.
 struct HeapFile {
   track::SiteId site = 0;
+  int descriptor = -1;
   std::int64_t allocated_bytes = 0;
   std::int64_t peak_bytes = 0;
 };

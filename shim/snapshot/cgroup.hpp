@@ -1,4 +1,4 @@
-// The cgroup's part of a dump and of the timeline. Only inside run_exclusively.
+// What a dump and the timeline say of memory outside the process. Only inside run_exclusively.
 #pragma once
 
 #include "report/snapshot.hpp"
@@ -9,7 +9,11 @@ namespace memstat::dump {
 // It is looked up again every few seconds, since a process can be moved and a limit changed.
 os::MemoryCgroup& current_cgroup();
 
+// Call it right after the resident size was measured, which it is to match.
 void add_cgroup(Snapshot& snapshot);
+// What fills the cgroup's parts: other processes, tmpfs mounts and deleted files. It takes longer.
+void add_outsiders(Snapshot& snapshot);
+
 void add_cgroup(TimelinePoint& point);
 // The same from figures that have been read already.
 void add_cgroup(TimelinePoint& point, const Cgroup& cgroup);

@@ -5,11 +5,13 @@
 #include <cerrno>
 
 #include "report/categories.hpp"
+#include "shim/hotspot/classes/census.hpp"
 #include "shim/hotspot/java/callers.hpp"
 #include "shim/hotspot/jit/watch.hpp"
 #include "shim/hotspot/jvm_figures.hpp"
 #include "shim/hotspot/perf_counters.hpp"
 #include "shim/hotspot/shenandoah/regions.hpp"
+#include "shim/hotspot/sizing.hpp"
 #include "shim/os/system.hpp"
 #include "shim/proc/proc.hpp"
 #include "shim/runtime/config.hpp"
@@ -134,13 +136,16 @@ Snapshot build_snapshot(Trigger trigger) {
   snapshot.process->trigger = trigger;
   // Before the larger parts of the snapshot, which would themselves show in it.
   add_resident(snapshot);
+  add_cgroup(snapshot);
   snapshot.sites = list_sites(readings);
   if (config().settings.level == Level::detail) snapshot.regions = list_regions();
   snapshot.thread_pools = list_thread_pools(readings);
   hotspot::jit::add_figures(snapshot);
   hotspot::shenandoah::add_regions(snapshot, config().settings.regions_period.has_value());
   hotspot::java::add_callers(snapshot, readings);
-  add_cgroup(snapshot);
+  hotspot::classes::add_census(snapshot);
+  snapshot.jvm_sizing = hotspot::read_sizing();
+  add_outsiders(snapshot);
   add_timeline(snapshot);
   return snapshot;
 }

@@ -90,11 +90,10 @@ class ThresholdDumps {
       return levels;
     }
     os::MemoryCgroup& cgroup = current_cgroup();
-    levels.cgroup_limit_bytes = cgroup.limit_bytes();
-    levels.cgroup_bytes = cgroup.read_unreclaimable_bytes();
-    if (!levels.cgroup_limit_bytes || !levels.cgroup_bytes) {
+    levels.cgroup = cgroup.read_parts(0);
+    if (!levels.cgroup || !cgroup.is_limited()) {
       warn_once("a percentage needs a cgroup memory limit (" +
-                (levels.cgroup_bytes ? "none is set" : cgroup.problem()) + "); give a size, such as 2GB");
+                (levels.cgroup ? "none is set" : cgroup.problem()) + "); give a size, such as 2GB");
     }
     return levels;
   }

@@ -1,23 +1,29 @@
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <optional>
 #include <vector>
 
+#include "report/cgroup.hpp"
 #include "report/settings.hpp"
 
 namespace memstat::dump {
 
 // A figure that is not known passes no threshold.
 struct MemoryLevels {
+  // Sizes apply to this, and percentages to the cgroup.
   std::optional<Bytes> rss_bytes;
-  // Percentages apply to these two.
-  std::optional<Bytes> cgroup_bytes;
-  std::optional<Bytes> cgroup_limit_bytes;
+  std::optional<Cgroup> cgroup;
 };
 
 // Each threshold counts once as it is passed, and again only after memory has fallen a tenth below it.
+// A percentage counts for each ceiling that the cgroup has, so that passing the first does not cost the dump
+// before the kill.
 class Thresholds {
  public:
+  static constexpr std::size_t kCeilings = 4;
+
   struct Verdict {
     bool passed = false;
     // The nearer a threshold, the sooner the next check is due.
@@ -32,7 +38,8 @@ class Thresholds {
  private:
   struct Watch {
     Threshold threshold;
-    bool armed = true;
+    // A size uses the first alone.
+    std::array<bool, kCeilings> is_spent{};
   };
 
   std::vector<Watch> watches_;

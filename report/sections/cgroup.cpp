@@ -1,0 +1,74 @@
+// What the cgroup is charged, and the files that hold memory outside the process.
+#include <fmt/format.h>
+
+#include "report/sections/page.hpp"
+
+namespace memstat {
+namespace {
+
+std::string share_of(Bytes bytes, Bytes whole_bytes, std::string_view whole, const Page& page) {
+  return fmt::format("{}% of {} of {}", 100 * bytes / whole_bytes, whole, page.amount(whole_bytes));
+}
+
+std::string describe_others(const Cgroup& cgroup) {
+  std::string names;
+  for (const ProcessGroup& group : cgroup.other_processes) {
+    names +=
+        (names.empty() ? "" : ", ") + group.name + (group.count > 1 ? fmt::format(" ({})", group.count) : "");
+  }
+  return names;
+}
+
+void write_charge(const Cgroup& cgroup, const Page& page) {
+  page.heading(fmt::format("cgroup (v{})", cgroup.version));
+  page.row("this process", cgroup.process_bytes);
+  page.row("other processes", cgroup.other_processes_bytes, describe_others(cgroup));
+  page.row("page cache", cgroup.page_cache_bytes);
+  page.row("shared memory", cgroup.shared_memory_bytes);
+  if (cgroup.kernel_bytes) {
+    const std::optional<Bytes> slab_bytes = cgroup.reclaimable_slab_bytes;
+    page.row("kernel", *cgroup.kernel_bytes, slab_bytes ? page.amount(*slab_bytes) + " is reclaimable" : "");
+  }
+  const Bytes limit_bytes = cgroup.limit_bytes.value_or(0);
+  page.row("charged", cgroup.charge_bytes,
+           limit_bytes > 0 ? share_of(cgroup.charge_bytes, limit_bytes, "the limit", page) : "no limit");
+
+  if (cgroup.working_set_bytes) page.line("  Working set: {}", page.amount(*cgroup.working_set_bytes));
+  if (cgroup.unreclaimable_bytes)
+    page.line("  Not reclaimable: {}", page.amount(*cgroup.unreclaimable_bytes));
+  if (cgroup.high_bytes) {
+    page.line("  Throttled above memory.high, {}: {} times", page.amount(*cgroup.high_bytes),
+              cgroup.times_throttled ? std::to_string(*cgroup.times_throttled) : "an unknown number of");
+  }
+  if (cgroup.swap_bytes && cgroup.swap_left_bytes) {
+    page.line("  In swap: {}, with room for {} more", page.amount(*cgroup.swap_bytes),
+              page.amount(*cgroup.swap_left_bytes));
+  }
+  if (cgroup.oom_kills > 0) page.line("  Processes killed for memory: {}", cgroup.oom_kills.value_or(0));
+}
+
+std::string describe_files(const FileGroup& files) {
+  return fmt::format("{} in {}, such as {}", files.count, files.folder, files.example);
+}
+
+void write_files(const Snapshot& snapshot, const Page& page) {
+  page.heading("files outside RSS");
+  for (const TmpfsMount& mount : snapshot.tmpfs_mounts) {
+    page.row("tmpfs", mount.used_bytes, mount.path);
+    for (const FileGroup& files : mount.folders) {
+      if (page.is_visible(files.bytes)) page.row("  files", files.bytes, describe_files(files));
+    }
+  }
+  for (const FileGroup& files : snapshot.deleted_files) {
+    page.row("deleted, open", files.bytes, describe_files(files) + (files.in_memory ? "" : ", on disk"));
+  }
+}
+
+}  // namespace
+
+void write_cgroup(const Snapshot& snapshot, const Page& page) {
+  if (snapshot.cgroup) write_charge(*snapshot.cgroup, page);
+  if (!snapshot.tmpfs_mounts.empty() || !snapshot.deleted_files.empty()) write_files(snapshot, page);
+}
+
+}  // namespace memstat
