@@ -216,6 +216,13 @@ void add_explain(CLI::App& app, Action& action) {
   memstat explain monday.txt friday.txt     from NMT's own reports, oldest first)");
   flags.add_option("DUMP", options.files, "Dumps of one process, in any order; - is standard input")
       ->required();
+  flags
+      .add_option("--app-package", options.app_packages,
+                  "Your own code, such as com.example.shop (default: inferred)")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("PACKAGE,...");
+  flags.add_flag("--all-frames", options.all_frames, "Print each Java stack whole");
   flags.add_option("--format", options.format)->check(CLI::IsMember({"text", "json"}));
 }
 

@@ -21,15 +21,6 @@ analyzer_sources = files(
   'compare/output/wording.cpp',
   'compare/sites.cpp',
   'compare/subjects.cpp',
-  'explain/advice.cpp',
-  'explain/evidence.cpp',
-  'explain/explain.cpp',
-  'explain/freed.cpp',
-  'explain/growth.cpp',
-  'explain/output.cpp',
-  'explain/outside.cpp',
-  'explain/record.cpp',
-  'explain/shape.cpp',
   'export/folded.cpp',
   'export/html.cpp',
   'export/jfr.cpp',
@@ -64,11 +55,13 @@ configure_file(
   },
 )
 
+subdir('explain')
 subdir('export/html')
 
 analyzer_libraries = [report, json, toml, dependency('zlib')]
 
-analyzer_library = static_library('analyzer', analyzer_sources, html_page, dependencies: analyzer_libraries)
+analyzer_library = static_library('analyzer', analyzer_sources, explain_sources, html_page,
+                                  dependencies: analyzer_libraries)
 analyzer = declare_dependency(link_with: analyzer_library, dependencies: analyzer_libraries)
 
 # Parsing flags takes no time, and optimising CLI11 takes long.

@@ -1,31 +1,41 @@
 #include "analyzer/explain/explain.hpp"
 
-#include <algorithm>
-#include <array>
+#include <utility>
 
+#include "analyzer/explain/arbiter.hpp"
+#include "analyzer/explain/overview.hpp"
 #include "analyzer/explain/rules.hpp"
 
 namespace memstat {
+namespace {
 
-std::string_view kind_name(FindingKind kind) {
-  constexpr std::array kNames = {"growth", "awaiting-gc", "allocator-retention", "past-peak",
-                                 "outside-process"};
-  return kNames.at(static_cast<std::size_t>(kind));
-}
+using namespace explanation;
 
-std::vector<Finding> explain(std::span<const Snapshot> dumps) {
-  using namespace explanation;
+struct Rule {
+  std::string_view name;
+  std::vector<Finding> (*find)(const Facts&);
+};
+
+constexpr auto kRules = std::to_array<Rule>({
+#define MEMSTAT_RULE(name) {#name, rules::name},
+#include "analyzer/explain/rules.def"
+#undef MEMSTAT_RULE
+});
+
+}  // namespace
+
+Explanation explain(std::span<const Snapshot> dumps, const ExplainSettings& settings) {
+  if (dumps.empty()) return {};
+  const Facts facts(dumps, settings);
   std::vector<Finding> findings;
-  if (dumps.empty()) return findings;
-  const Record record(dumps);
-  find_freed(record, findings);
-  find_growth(record, findings);
-  find_outside(record, findings);
-  for (Finding& finding : findings) {
-    if (finding.advice.empty()) finding.advice = advice_for(finding, record);
+  for (const Rule& rule : kRules) {
+    for (Finding& finding : rule.find(facts)) {
+      finding.rule = rule.name;
+      findings.push_back(std::move(finding));
+    }
   }
-  std::ranges::stable_sort(findings, std::greater(), &Finding::bytes);
-  return findings;
+  findings = arbitrate(std::move(findings));
+  return {.findings = findings, .overview = overview_of(facts), .notes = notes_on(facts, findings)};
 }
 
 }  // namespace memstat

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "analyzer/explain/evidence.hpp"
+#include "analyzer/explain/wording.hpp"
 #include "report/printable.hpp"
 #include "report/units.hpp"
 
@@ -15,34 +15,11 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr std::size_t kColumns = 100;
-constexpr std::size_t kFramesPastMethod = 3;
+constexpr std::size_t kFramesPastOwn = 3;
+constexpr std::size_t kFramesAtEachEnd = 4;
 
 bool is_one_moment(std::span<const Snapshot> dumps) {
   return dumps.size() == 1 && dumps.back().timeline.size() < 2;
-}
-
-// What the findings could not take into account.
-std::vector<std::string> notes_on(std::span<const Snapshot> dumps) {
-  const Snapshot& last = dumps.back();
-  std::vector<std::string> notes;
-  if (is_one_moment(dumps)) {
-    notes.emplace_back("One report of one moment cannot show growth. Give two or more, oldest first.");
-  }
-  if (explanation::lacks_json(last)) {
-    notes.emplace_back(
-        "The timeline, call sites and Java callers are in a dump's .json, which was not found.");
-  }
-  if (last.source == Source::nmt) {
-    notes.emplace_back("NMT does not see zlib, JNI libraries, mapped files, or what the allocator keeps.");
-  }
-  if (explanation::category_in(last, "JVM").committed_bytes > 0) {
-    notes.emplace_back(
-        "This JVM's own memory cannot be told from its heap, so growth in it can go unnoticed.");
-  }
-  for (const Note& note : last.notes) {
-    if (note.feature == feature::kJavaStacks) notes.push_back("Java stacks: " + note.reason + ".");
-  }
-  return notes;
 }
 
 std::string heading(std::span<const Snapshot> dumps) {
@@ -56,16 +33,6 @@ std::string heading(std::span<const Snapshot> dumps) {
   text += fmt::format(" {} after its start.", format_duration(last.process->time_ns));
   if (last.resident.rss_bytes > 0) text += fmt::format(" RSS is {}.", format_size(last.resident.rss_bytes));
   return text;
-}
-
-// In the shortest unit that the reader can take in: a few seconds say little about an hour.
-std::string format_rate(double bytes_per_second) {
-  for (const auto& [seconds, unit] : {std::pair(1, "a second"), {60, "a minute"}, {3600, "an hour"}}) {
-    const double bytes = std::min(bytes_per_second * seconds, 1e18);
-    if (bytes >= kMB || seconds == 3600)
-      return fmt::format("{} {}", format_size(static_cast<Bytes>(bytes)), unit);
-  }
-  return {};
 }
 
 // Later lines are indented as far as `lead` reaches.
@@ -84,23 +51,46 @@ void write_paragraph(std::string_view lead, std::string_view words, const Sink& 
   sink(line + '\n');
 }
 
-void write_finding(std::size_t number, const Finding& finding, const Sink& sink) {
-  sink(fmt::format("\n{}. {}: {}, {}{}\n", number, printable(finding.owner), kind_name(finding.kind),
-                   format_size(finding.bytes),
-                   finding.bytes_per_second ? " (" + format_rate(*finding.bytes_per_second) + ")" : ""));
+// The user's frame is never cut. Without one, any frame may be the clue.
+void write_stack(const Finding& finding, Frames frames, const Sink& sink) {
+  const std::vector<std::string>& stack = finding.java_stack;
+  const std::size_t own = std::ranges::find(stack, finding.app_method) - stack.begin();
+  const std::size_t shown =
+      frames == Frames::all ? stack.size() : std::min(stack.size(), own + 1 + kFramesPastOwn);
+  const bool is_long = frames != Frames::all && own < stack.size() && own > 3 * kFramesAtEachEnd;
+  for (std::size_t index = 0; index < shown; ++index) {
+    if (is_long && index == kFramesAtEachEnd) {
+      sink(fmt::format("       ... {} more\n", own - 2 * kFramesAtEachEnd));
+      index = own - kFramesAtEachEnd;
+    }
+    sink(fmt::format("     {} {}{}\n", index == own ? '>' : ' ', stack[index] == "..." ? "" : "at ",
+                     printable(stack[index])));
+  }
+  if (shown < stack.size()) sink(fmt::format("       and {} more\n", stack.size() - shown));
+}
+
+void write_finding(std::size_t number, const Finding& finding, Frames frames, const Sink& sink) {
+  const std::string remark = finding.levelled ? " (levelled off: no alarm)"
+                             : finding.bytes_per_second
+                                 ? " (" + explanation::format_rate(*finding.bytes_per_second) + ")"
+                                 : "";
+  sink(fmt::format("\n{}. {}: {}, {}{}\n", number, printable(finding.owner), name_of(finding.kind),
+                   format_size(finding.bytes), remark));
   write_paragraph("   ", finding.summary, sink);
   for (const std::string& sentence : finding.evidence) {
     write_paragraph("   - ", sentence, sink);
   }
-  const std::vector<std::string>& stack = finding.java_stack;
-  const std::size_t shown = std::min<std::size_t>(
-      stack.size(), std::ranges::find(stack, finding.java_method) - stack.begin() + 1 + kFramesPastMethod);
-  for (const std::string& frame : std::span(stack).first(shown)) {
-    sink(fmt::format("       at {}\n", printable(frame)));
-  }
-  if (shown < stack.size()) sink(fmt::format("       and {} more\n", stack.size() - shown));
+  // What is no alarm gets little room.
+  if (!finding.levelled || frames == Frames::all) write_stack(finding, frames, sink);
   for (const std::string& sentence : finding.advice) {
-    write_paragraph("   Try: ", sentence, sink);
+    write_paragraph(finding.levelled ? "   " : "   Try: ", sentence, sink);
+  }
+}
+
+void write_sentences(std::string_view lead, std::span<const std::string> sentences, const Sink& sink) {
+  if (!sentences.empty()) sink("\n");
+  for (const std::string& sentence : sentences) {
+    write_paragraph(lead, sentence, sink);
   }
 }
 
@@ -110,41 +100,45 @@ Json or_null(const std::string& text) {
 
 }  // namespace
 
-void write_findings_text(std::span<const Snapshot> dumps, std::span<const Finding> findings,
-                         const Sink& sink) {
+void write_explanation_text(std::span<const Snapshot> dumps, const Explanation& explanation, Frames frames,
+                            const Sink& sink) {
+  const std::vector<Finding>& findings = explanation.findings;
   write_paragraph("", heading(dumps), sink);
-  if (findings.empty()) {
-    sink(is_one_moment(dumps)
-             ? "\nFound nothing, but there is too little to go on.\n"
-             : "\nFound nothing: no growth beyond warm-up, no large peak, and little freed memory held.\n");
+  if (std::ranges::all_of(findings, &Finding::levelled)) {
+    sink(is_one_moment(dumps) ? "\nNothing stands out, but there is too little to go on.\n"
+                              : "\nNo leak seen in what this input shows.\n");
   }
   for (std::size_t index = 0; index < findings.size(); ++index) {
-    write_finding(index + 1, findings[index], sink);
+    write_finding(index + 1, findings[index], frames, sink);
   }
-  const std::vector<std::string> notes = notes_on(dumps);
-  if (!notes.empty()) sink("\n");
-  for (const std::string& note : notes) {
-    write_paragraph("Note: ", note, sink);
-  }
+  write_sentences("", explanation.overview, sink);
+  write_sentences("Note: ", explanation.notes, sink);
 }
 
-void write_findings_json(std::span<const Snapshot> dumps, std::span<const Finding> findings,
-                         const Sink& sink) {
+void write_explanation_json(const Explanation& explanation, const Sink& sink) {
   Json list = Json::array();
-  for (const Finding& finding : findings) {
-    list.push_back({{"kind", kind_name(finding.kind)},
+  for (const Finding& finding : explanation.findings) {
+    list.push_back({{"kind", name_of(finding.kind)},
                     {"owner", finding.owner},
                     {"bytes", finding.bytes},
                     {"bytes_per_second", finding.bytes_per_second ? Json(*finding.bytes_per_second) : Json()},
+                    {"levelled", finding.levelled},
+                    {"rule", finding.rule},
                     {"summary", finding.summary},
                     {"evidence", finding.evidence},
                     {"site", or_null(finding.site)},
                     {"thread_pool", or_null(finding.thread_pool)},
                     {"java_method", or_null(finding.java_method)},
+                    {"app_method", or_null(finding.app_method)},
                     {"java_stack", finding.java_stack},
+                    {"state", or_null(finding.state.value_or(""))},
+                    {"held_by", or_null(finding.held_by.value_or(""))},
                     {"advice", finding.advice}});
   }
-  const Json document = {{"format_version", kFormatVersion}, {"findings", list}, {"notes", notes_on(dumps)}};
+  const Json document = {{"format_version", kFormatVersion},
+                         {"findings", list},
+                         {"overview", explanation.overview},
+                         {"notes", explanation.notes}};
   sink(document.dump(2, ' ', true, Json::error_handler_t::replace) + '\n');
 }
 

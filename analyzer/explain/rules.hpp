@@ -1,24 +1,15 @@
-// The rules. Each adds its findings, with their evidence but no advice.
+// A rule reads the facts, and owns its thresholds, its evidence and its advice.
 #pragma once
 
-#include <optional>
+#include <vector>
 
 #include "analyzer/explain/explain.hpp"
-#include "analyzer/explain/record.hpp"
+#include "analyzer/explain/facts.hpp"
 
-namespace memstat::explanation {
+namespace memstat::explanation::rules {
 
-// Memory that has been freed: awaiting-gc, allocator-retention and past-peak.
-void find_freed(const Record& record, std::vector<Finding>& findings);
-// After find_freed, since what waits for a collection is not growth.
-void find_growth(const Record& record, std::vector<Finding>& findings);
-void find_outside(const Record& record, std::vector<Finding>& findings);
+#define MEMSTAT_RULE(name) std::vector<Finding> name(const Facts& facts);
+#include "analyzer/explain/rules.def"
+#undef MEMSTAT_RULE
 
-// Whether the cgroup has a limit, and what the kernel cannot drop is close to it.
-bool is_near_limit(const Snapshot& dump);
-// "The cgroup is charged 950MB, 93% of its limit of 1GB."
-std::string describe_charge(const Cgroup& cgroup);
-
-std::vector<std::string> advice_for(const Finding& finding, const Record& record);
-
-}  // namespace memstat::explanation
+}  // namespace memstat::explanation::rules

@@ -1,12 +1,58 @@
 #include "analyzer/explain/shape.hpp"
 
 #include <algorithm>
+#include <optional>
+#include <span>
 
 namespace memstat::explanation {
 namespace {
 
-Bytes bytes_at(const Series& series, Nanoseconds time_ns) {
-  return between(series, time_ns, time_ns).front().bytes;
+constexpr std::size_t kPausesCompared = 3;
+
+// Each sample becomes the least that the series is from there on, and no less than the first.
+Series floor_of(Series series) {
+  const Amount first = series.front().amount;
+  Amount least = series.back().amount;
+  for (std::size_t index = series.size(); index-- > 0;) {
+    least = std::min(least, series[index].amount);
+    series[index].amount = std::max(least, first);
+  }
+  return series;
+}
+
+Series::const_iterator first_above(const Series& floor, Amount level) {
+  return std::min(std::ranges::upper_bound(floor, level, {}, &Sample::amount), floor.end() - 1);
+}
+
+// A level series may wobble, so this is where it first came near its end and never fell far from it again.
+Nanoseconds time_done(const Series& series, const Series& floor, const Rise& rise) {
+  for (std::size_t index = 0; index < series.size(); ++index) {
+    if (series[index].amount >= rise.to.amount - rise.amount() / 20 &&
+        floor[index].amount >= rise.to.amount - rise.amount() / 3) {
+      return series[index].time_ns;
+    }
+  }
+  return rise.to.time_ns;
+}
+
+// A pool grows by chunks, so a leak from one is flat most of the time.
+Nanoseconds longest_recent_pause(std::span<const Nanoseconds> step_times_ns) {
+  const auto recent = step_times_ns.last(std::min(step_times_ns.size(), kPausesCompared + 1));
+  Nanoseconds longest_ns = 0;
+  for (std::size_t index = 1; index < recent.size(); ++index) {
+    longest_ns = std::max(longest_ns, recent[index] - recent[index - 1]);
+  }
+  return longest_ns;
+}
+
+bool has_stopped(const Series& floor, const Rise& rise, Nanoseconds pause_ns) {
+  const Nanoseconds taken_ns = std::max<Nanoseconds>(rise.done_ns - rise.under_way_ns, 1);
+  if (rise.level_ns() <= std::max(taken_ns / 4, pause_ns + pause_ns / 2)) return false;
+  // The last few samples have had no time to fall.
+  const Nanoseconds watched_ns = rise.level_ns() - rise.level_ns() / 5;
+  const Amount gain = amount_at(floor, rise.done_ns + watched_ns) - amount_at(floor, rise.done_ns);
+  return static_cast<double>(gain) / static_cast<double>(watched_ns) <
+         static_cast<double>(rise.amount()) / static_cast<double>(taken_ns) / 3;
 }
 
 }  // namespace
@@ -15,25 +61,29 @@ Fall largest_fall(const Series& series) {
   Fall largest{series.front(), series.front()};
   Sample high = series.front();
   for (const Sample& sample : series) {
-    if (sample.bytes >= high.bytes) high = sample;
-    if (high.bytes - sample.bytes > largest.bytes()) largest = {high, sample};
+    if (sample.amount >= high.amount) high = sample;
+    if (high.amount - sample.amount > largest.amount()) largest = {high, sample};
   }
   return largest;
 }
 
 Sample last_trough(const Series& series) {
-  const Bytes depth_bytes = std::max<Bytes>(largest_fall(series).bytes() / 2, 1);
+  const Amount depth = std::max<Amount>(largest_fall(series).amount() / 2, 1);
   std::optional<Sample> trough;
   // The highest since the last trough.
-  Bytes high_bytes = 0;
+  Amount high = 0;
   for (const Sample& sample : series) {
-    if (high_bytes - sample.bytes >= depth_bytes || (trough && sample.bytes <= trough->bytes)) {
+    if (high - sample.amount >= depth || (trough && sample.amount <= trough->amount)) {
       trough = sample;
-      high_bytes = 0;
+      high = 0;
     }
-    high_bytes = std::max(high_bytes, sample.bytes);
+    high = std::max(high, sample.amount);
   }
   return trough.value_or(series.back());
+}
+
+Amount amount_at(const Series& series, Nanoseconds time_ns) {
+  return between(series, time_ns, time_ns).front().amount;
 }
 
 Series between(const Series& series, Nanoseconds from_ns, Nanoseconds until_ns) {
@@ -42,29 +92,45 @@ Series between(const Series& series, Nanoseconds from_ns, Nanoseconds until_ns) 
   return {first, std::max(first + 1, std::ranges::upper_bound(series, until_ns, {}, &Sample::time_ns))};
 }
 
-Rise lasting_rise(Series series) {
-  // Each sample becomes the least that the series is from there on.
-  const Bytes first_bytes = series.front().bytes;
-  Bytes floor_bytes = series.back().bytes;
-  for (std::size_t index = series.size(); index-- > 0;) {
-    floor_bytes = std::min(floor_bytes, series[index].bytes);
-    series[index].bytes = std::max(floor_bytes, first_bytes);
-  }
-  const Bytes bytes = series.back().bytes - first_bytes;
-  const auto first_above = [&](Bytes level_bytes) {
-    return std::min(std::ranges::upper_bound(series, level_bytes, {}, &Sample::bytes), series.end() - 1);
+Rise lasting_rise(const Series& series) {
+  const Series floor = floor_of(series);
+  const Amount first = floor.front().amount;
+  const Amount amount = floor.back().amount - first;
+  const auto last_up_to = [&](Amount level) {
+    return floor[std::max(first_above(floor, level) - floor.begin(), 1L) - 1].time_ns;
   };
-  const auto begun = std::max(first_above(first_bytes + bytes / 100) - series.begin(), 1L) - 1;
-  Rise rise{.from = {series[begun].time_ns, first_bytes},
-            .to = series.back(),
-            .done_ns = first_above(series.back().bytes - bytes / 20)->time_ns};
+  Rise rise{.from = {last_up_to(first + amount / 100), first},
+            .to = floor.back(),
+            .under_way_ns = last_up_to(first + amount / 10)};
+  rise.done_ns = time_done(series, floor, rise);
 
-  const Nanoseconds third_ns = (rise.to.time_ns - rise.from.time_ns) / 3;
-  const Bytes early_bytes = bytes_at(series, rise.from.time_ns + third_ns);
-  const Bytes late_bytes = bytes_at(series, rise.to.time_ns - third_ns);
-  rise.is_steady = std::min({early_bytes - first_bytes, late_bytes - early_bytes,
-                             rise.to.bytes - late_bytes}) > bytes / 10;
+  std::vector<Nanoseconds> step_times_ns;
+  for (std::size_t index = 1; index < floor.size(); ++index) {
+    const Amount step = floor[index].amount - floor[index - 1].amount;
+    if (step > 0) ++rise.steps;
+    if (step > amount / 50 && floor[index].time_ns <= rise.done_ns)
+      step_times_ns.push_back(floor[index].time_ns);
+  }
+  rise.large_steps = std::ssize(step_times_ns);
+  rise.has_stopped = amount > 0 && has_stopped(floor, rise, longest_recent_pause(step_times_ns));
+
+  const Amount early = amount_at(floor, rise.from.time_ns + rise.duration_ns() / 3) - first;
+  const Amount late = rise.to.amount - amount_at(floor, rise.to.time_ns - rise.duration_ns() / 3);
+  const Amount middle = amount - early - late;
+  rise.is_steady = !rise.has_stopped && std::min({early, middle, late}) > amount / 10;
+  rise.keeps_pace = rise.is_steady && late >= std::max(early, middle) / 2;
   return rise;
+}
+
+Nanoseconds knee_ns(const Series& series) {
+  const Series floor = floor_of(series);
+  const double slope =
+      static_cast<double>(floor.back().amount - floor.front().amount) /
+      static_cast<double>(std::max<Nanoseconds>(floor.back().time_ns - floor.front().time_ns, 1));
+  const auto height = [&](const Sample& sample) {
+    return static_cast<double>(sample.amount) - slope * static_cast<double>(sample.time_ns);
+  };
+  return std::ranges::max_element(floor, {}, height)->time_ns;
 }
 
 }  // namespace memstat::explanation

@@ -64,7 +64,7 @@ std::string export_html(std::span<const Snapshot> dumps, Callers callers) {
   page += R"({"dump_count": )" + std::to_string(dumps.size()) + R"(, "dump": )";
   write_dump(dumps, add_json);
   page += R"(, "explanation": )";
-  write_findings_json(dumps, explain(dumps), add_json);
+  write_explanation_json(explain(dumps), add_json);
   page += R"(, "flame": )";
   write_stacks(live_stacks(dumps.last(1), callers), add_json);
   page += R"(, "changes": )";

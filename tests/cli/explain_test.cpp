@@ -82,7 +82,7 @@ TEST_CASE("explain reads the JVM's own reports and diffs") {
                contains(finding) && !contains("\n2. "));
     CHECK_THAT(run_memstat({"explain", nmt(jdk + "/summary-diff.txt")}).out, contains(finding));
     CHECK_THAT(run_memstat({"explain", after}).out,
-               contains("Found nothing") && contains("two or more") && !contains("no growth"));
+               contains("Nothing stands out") && contains("two or more") && !contains("no growth"));
   }
 }
 

@@ -40,7 +40,7 @@ Dumps run_case(
 
 // The tests that run beside this one share its cgroup.
 std::vector<Finding> findings_in(std::span<const Snapshot> dumps) {
-  std::vector<Finding> findings = explain(dumps);
+  std::vector<Finding> findings = explain(dumps).findings;
   std::erase_if(findings,
                 [](const Finding& finding) { return finding.kind == FindingKind::outside_process; });
   return findings;
@@ -48,7 +48,8 @@ std::vector<Finding> findings_in(std::span<const Snapshot> dumps) {
 
 std::string text_of(std::span<const Snapshot> dumps) {
   std::string text;
-  write_findings_text(dumps, findings_in(dumps), [&](std::string_view piece) { text += piece; });
+  write_explanation_text(dumps, {.findings = findings_in(dumps)}, Frames::all,
+                         [&](std::string_view piece) { text += piece; });
   return text;
 }
 
@@ -58,8 +59,7 @@ Finding expect_first(std::span<const Snapshot> dumps, FindingKind kind, const st
   UNSCOPED_INFO(text_of(dumps));
   const std::vector<Finding> findings = findings_in(dumps);
   Finding first = findings.empty() ? Finding() : findings.front();
-  REQUIRE(first.owner + " " + std::string(kind_name(first.kind)) ==
-          owner + " " + std::string(kind_name(kind)));
+  REQUIRE(first.owner + " " + std::string(name_of(first.kind)) == owner + " " + std::string(name_of(kind)));
   CHECK(first.bytes >= least_mb * kMB);
   CHECK(first.bytes <= most_mb * kMB);
   return first;
@@ -88,7 +88,7 @@ std::vector<std::string> json_files_in(const fs::path& folder) {
 }
 
 void expect_nothing(std::span<const Snapshot> dumps) {
-  CHECK_THAT(text_of(dumps), contains("Found nothing"));
+  CHECK_THAT(text_of(dumps), contains("No leak seen") || contains("Nothing stands out"));
 }
 
 // Whichever of its dumps are given.

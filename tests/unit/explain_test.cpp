@@ -29,8 +29,8 @@ Snapshot dump_after(int minutes, const std::string& name, const std::function<By
 // As "growth Zlib 100, past-peak Other 50", in MB.
 std::string verdict(const std::vector<Snapshot>& dumps) {
   std::string text;
-  for (const Finding& finding : explain(dumps)) {
-    text += (text.empty() ? "" : ", ") + std::string(kind_name(finding.kind)) + " " + finding.owner + " " +
+  for (const Finding& finding : explain(dumps).findings) {
+    text += (text.empty() ? "" : ", ") + std::string(name_of(finding.kind)) + " " + finding.owner + " " +
             std::to_string(finding.bytes / kMB);
   }
   return text;
@@ -55,7 +55,7 @@ Snapshot in_cgroup(int minutes, Cgroup cgroup) {
 TEST_CASE("a steady leak is given with its rate") {
   const Snapshot dump = dump_after(120, "Zlib", [](int minute) { return 2 * minute; });
   CHECK(verdict({dump}) == "growth Zlib 240");
-  const Finding finding = explain({&dump, 1}).front();
+  const Finding finding = explain({&dump, 1}).findings.front();
   CHECK(static_cast<Bytes>(finding.bytes_per_second.value_or(0) * 3600 / kMB + 1) / 3 == 40);
   CHECK_THAT(finding.summary, contains("steadily"));
 }
@@ -75,7 +75,7 @@ TEST_CASE("warm-up is no finding, and hides no slow leak after it") {
 TEST_CASE("a step after warm-up is growth that has stopped") {
   const Snapshot dump = dump_after(120, "Lib store", [](int minute) { return minute < 30 ? 20 : 220; });
   CHECK(verdict({dump}) == "growth Lib store 200");
-  const Finding finding = explain({&dump, 1}).front();
+  const Finding finding = explain({&dump, 1}).findings.front();
   CHECK_THAT(finding.summary, contains("level for 1h30m"));
   CHECK_FALSE(finding.bytes_per_second);
 }
@@ -113,7 +113,7 @@ TEST_CASE("growth outside the process is told by its part of the cgroup") {
   const Snapshot dentries = in_cgroup(60, {.limit_bytes = 2 * kGB, .kernel_bytes = 600 * kMB});
   CHECK(verdict({start, dentries}) == "outside-process Kernel 600");
   CHECK(verdict({dentries}) == "outside-process Kernel 570");
-  CHECK_THAT(explain({&dentries, 1}).front().advice.front(), contains("dentry"));
+  CHECK_THAT(explain({&dentries, 1}).findings.front().advice.front(), contains("dentry"));
   CHECK(verdict({start, in_cgroup(60, {.limit_bytes = 2 * kGB, .shared_memory_bytes = kGB})}) ==
         "outside-process Shared Memory 1024");
   CHECK(verdict({start, in_cgroup(60, {.limit_bytes = 2 * kGB, .other_processes_bytes = 1400 * kMB})}) ==
@@ -142,7 +142,7 @@ TEST_CASE("stacks that huge pages fill are traced to the kernel's setting") {
                         .stack_reserved_bytes = 2000 * kMB,
                         .stack_resident_bytes = 1290 * kMB}};
   CHECK(verdict({dump}) == "growth Thread 1290");
-  const Finding finding = explain({&dump, 1}).front();
+  const Finding finding = explain({&dump, 1}).findings.front();
   CHECK(finding.thread_pool == "idle");
   CHECK_THAT(finding.advice.at(1), contains("huge pages"));
 }
@@ -163,7 +163,7 @@ TEST_CASE("a program without a JVM gets no advice about Java") {
   Snapshot dump = dump_after(120, "Zlib", [](int minute) { return 2 * minute; });
   dump.process = ProcessInfo{.time_ns = 120 * kMinuteNs};
   dump.resident.rows = {{.kind = RowKind::allocator, .bytes = 200 * kMB}};
-  const std::vector<Finding> findings = explain({&dump, 1});
+  const std::vector<Finding> findings = explain({&dump, 1}).findings;
   REQUIRE(findings.size() == 2);
   CHECK_THAT(findings[0].advice.front(), contains("deflateEnd()"));
   CHECK_THAT(findings[1].advice.front(), contains("malloc_trim"));

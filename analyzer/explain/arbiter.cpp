@@ -1,0 +1,53 @@
+#include "analyzer/explain/arbiter.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "analyzer/explain/record.hpp"
+
+namespace memstat::explanation {
+namespace {
+
+bool is_freed(const Finding& finding) {
+  return finding.kind == FindingKind::awaiting_gc || finding.kind == FindingKind::allocator_retention ||
+         finding.kind == FindingKind::past_peak;
+}
+
+bool is_about_same_bytes(const Finding& one, const Finding& other) {
+  return is_freed(one) == is_freed(other) && subject_of(one.owner) == subject_of(other.owner);
+}
+
+bool accounts_for(const Finding& cause, const Finding& effect) {
+  if (effect.bytes / 2 > cause.bytes) return false;
+  // What has levelled off is no excuse for what still grows.
+  if (cause.levelled && !effect.levelled && !is_freed(effect)) return false;
+  return is_about_same_bytes(cause, effect) || (!is_freed(effect) && includes(cause.covers, effect.owner));
+}
+
+// A peak that is over takes no memory now, and growth that goes on will take more.
+auto rank(const Finding& finding) {
+  const double weight = finding.kind == FindingKind::past_peak ? 0.25 : finding.bytes_per_second ? 2 : 1;
+  return std::pair(!finding.levelled, weight * static_cast<double>(finding.bytes));
+}
+
+}  // namespace
+
+std::vector<Finding> arbitrate(std::vector<Finding> findings) {
+  std::ranges::stable_sort(findings, std::greater(), &Finding::specificity);
+  std::vector<Finding> kept;
+  for (Finding& finding : findings) {
+    const auto cause = std::ranges::find_if(kept, [&](const Finding& each) {
+      return each.specificity > finding.specificity && accounts_for(each, finding);
+    });
+    if (cause == kept.end()) {
+      kept.push_back(std::move(finding));
+    } else if (!is_about_same_bytes(*cause, finding) || finding.kind == FindingKind::allocator_retention) {
+      cause->evidence.push_back(finding.summary);
+    }
+  }
+  std::ranges::stable_sort(kept, std::greater(), rank);
+  return kept;
+}
+
+}  // namespace memstat::explanation

@@ -1,0 +1,43 @@
+// Memory that is freed only after a garbage collection.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "analyzer/explain/rules.hpp"
+#include "analyzer/explain/wording.hpp"
+
+namespace memstat::explanation {
+
+std::vector<Finding> rules::awaiting_gc(const Facts& facts) {
+  std::vector<Finding> findings;
+  for (const Trend& trend : facts.trends) {
+    const Bytes bytes = std::max(trend.collected_bytes, trend.uncollected_bytes);
+    if (is_elastic(trend) || bytes < facts.share_bytes(5)) continue;
+    const Culprit culprit = facts.culprit_at_fullest(trend);
+    const Library& library = culprit.library;
+    const bool is_intended = library.collection == Collection::by_design && !library.waits.empty();
+    Finding finding{
+        .kind = FindingKind::awaiting_gc,
+        .owner = trend.owner,
+        .bytes = bytes,
+        .levelled = is_intended && !facts.is_near_limit,
+        .summary =
+            fmt::format("{} is freed only after a garbage collection, and up to {} has waited for one.",
+                        name_memory(trend, culprit), format_size(bytes)),
+        .evidence = {fmt::format(
+            "The JVM's cleaner and finalizer threads have freed {} of it. It is now {}.",
+            format_size(category_in(facts.last(), trend.subject.front()).freed_after_gc_bytes.value_or(0)),
+            format_size(trend.peak.now_bytes))},
+        .specificity = Specificity::proven};
+    name_past_owners(facts, trend, culprit, finding);
+    if (is_intended) {
+      finding.advice = {library.waits};
+    } else {
+      advise(facts, culprit, finding);
+    }
+    findings.push_back(std::move(finding));
+  }
+  return findings;
+}
+
+}  // namespace memstat::explanation

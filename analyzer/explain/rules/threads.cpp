@@ -1,0 +1,68 @@
+// More threads, or fuller stacks.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "analyzer/explain/rules.hpp"
+#include "analyzer/explain/wording.hpp"
+
+namespace memstat::explanation {
+namespace {
+
+constexpr Count kManyThreads = 100;
+// Enough, where they are of one pool and keep coming.
+constexpr Count kSteadyThreads = 25;
+constexpr Bytes kYoungStackBytes = 64 * kMB;
+
+// HotSpot starts these as it needs them, up to a number that follows the cores.
+bool is_jvms_pool(std::string_view name) {
+  return std::ranges::any_of(
+      std::array{"GC ", "G Conc", "G Refine", "G1 ", "Compiler", "ZWorker", "Shenandoah"},
+      [&](const char* word) { return name.find(word) != std::string_view::npos; });
+}
+
+}  // namespace
+
+std::vector<Finding> rules::threads(const Facts& facts) {
+  const Trend* trend = facts.trend_of(category::kThread);
+  if (trend == nullptr) return {};
+  const Series counts = facts.record.series([](const TimelinePoint& point) { return point.threads; });
+  const Rise count = facts.rise_of(counts, kSteadyThreads);
+  const Culprit culprit = find_culprit(facts.app, trend->subject, facts.window_of(counts, count));
+  const bool keeps_coming = count.keeps_pace && count.amount() >= kSteadyThreads && culprit.pool &&
+                            culprit.pool->threads >= kSteadyThreads && !is_jvms_pool(culprit.pool->now.name);
+  const bool are_many = keeps_coming || (count.amount() >= kManyThreads && !facts.is_start_up(count));
+
+  // Stacks go on filling after the last thread has started, so where there are many, their count gives the
+  // shape.
+  Rise rise = are_many ? count : trend->rise;
+  if (are_many) {
+    rise.from.amount = amount_at(trend->bytes, count.from.time_ns);
+    rise.to.amount = std::max(amount_at(trend->bytes, count.to.time_ns), rise.from.amount);
+  } else if (facts.is_start_up(rise) ||
+             rise.amount() < std::max(facts.least_bytes(rise),
+                                      rise.from.time_ns < kLongestWarmUpNs ? kYoungStackBytes : 8 * kMB)) {
+    return {};
+  }
+
+  Finding finding = describe_rise(facts, trend->owner, "Thread", rise);
+  finding.evidence.push_back(fmt::format("Threads went from {} to {}.", amount_at(counts, rise.from.time_ns),
+                                         amount_at(counts, rise.to.time_ns)));
+  name_pool(culprit, finding);
+  advise(facts, culprit, finding);
+  if (facts.last().resident.transparent_huge_pages == "always" && counts.back().amount > 0 &&
+      trend->bytes.back().amount / counts.back().amount >= kMB / 2) {
+    finding.evidence.emplace_back(
+        "Transparent huge pages are set to always, which can make idle stacks resident.");
+    finding.advice.emplace_back(
+        "Set transparent huge pages to madvise, or update to a JDK that keeps them off stacks.");
+  }
+  if (are_many && culprit.largest && culprit.largest->count >= kSteadyThreads / 2)
+    name_caller(facts, culprit, finding);
+  finding.specificity = Specificity::specific;
+  finding.covers = {category::kInternal, "Synchronization"};
+  return {finding};
+}
+
+}  // namespace memstat::explanation
