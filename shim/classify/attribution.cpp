@@ -17,7 +17,9 @@ using RuleWords = std::array<std::uint32_t, 2>;
 constexpr os::Address kEndOfStack = 1;
 
 constinit int depth = 1;
-constinit bool walks_always = false;
+// Set before any step has Move::to_jvm_entry.
+constinit os::Placement jvm_code;
+constinit bool has_java_stacks = false;
 constinit track::KeyTable<std::uint32_t, 4 * track::kMaxSites> path_numbers;
 constinit std::uint32_t path_count = 0;
 
@@ -36,41 +38,114 @@ os::UnwindRule cached_rule(const Step& step) {
   return number == 0 ? track::kNoTag : static_cast<track::TagCode>(caller.registers[number - 1] + 1);
 }
 
+[[gnu::always_inline]] inline void skip_to_jvm_entry(os::Cursor& cursor, os::Address stack_end) {
+  for (os::Cursor caller = cursor;
+       os::unwind(caller, os::kFramePointerRule, stack_end) && jvm_code.contains(caller.pc);) {
+    cursor = caller;
+  }
+}
+
+// As if the function had a frame, and had called us from its first byte.
+os::Address return_address_in(const jvm::Callee& callee) {
+  return callee.function == 0 ? kEndOfStack : callee.function + 1;
+}
+
+template <typename FindCallee>
+[[gnu::always_inline]] inline void advance(os::Cursor& cursor, const Step& step, os::Address stack_end,
+                                           FindCallee find_callee) {
+  const Move move = step.move.load(std::memory_order_relaxed);
+  if (move == Move::by_rule) [[likely]] {
+    if (!os::unwind(cursor, cached_rule(step), stack_end)) cursor.pc = kEndOfStack;
+  } else if (move == Move::to_jvm_entry) {
+    skip_to_jvm_entry(cursor, stack_end);
+  } else {
+    cursor.pc = return_address_in(find_callee());
+  }
+}
+
 // The same walk as known_account's, which fills in each step on its way.
 class FirstWalk {
  public:
-  FirstWalk(const os::Caller& caller, track::AccountId resized)
-      : caller_(caller), resized_(resized), cursor_(caller.cursor), key_{.pool = track::this_thread.pool} {}
+  FirstWalk(const os::Caller& caller, jvm::Callee callee, track::AccountId resized)
+      : caller_(caller), callee_(callee), resized_(resized), key_{.pool = track::this_thread.pool} {}
 
   // 0 where a table is full.
   track::AccountId run() {
-    const os::Address stack_end = stack_end_for(cursor_.sp);
     std::uint32_t path = key_.pool;
     for (bool first = true;; first = false) {
       FrameRecord* frame = nullptr;
       if (cursor_.pc != kEndOfStack && (frame = frame_at(cursor_.pc)) == nullptr) return 0;
-      const bool in_jvm =
-          first && frame != nullptr && frame->module != nullptr && jvm::is_part(*frame->module);
+      const bool in_jvm = first && frame != nullptr && is_in_jvm(*frame);
       const jvm::TagSource source = in_jvm ? jvm::tag_source(*frame) : jvm::TagSource{};
-      const bool wants_more = frame != nullptr && frames_.add(*frame, is_wrapper);
+      const std::optional<Way> way = frame == nullptr ? std::nullopt : way_from(*frame, first);
 
       Step* step = steps.find_or_add({cursor_.pc, path});
       if (step == nullptr) return 0;
-      if (!wants_more && !in_jvm && !(first && walks_always)) return step->account = open_account();
+      const bool needs_second = first && frame != nullptr && (in_jvm || wish() != jvm::StackWish::never);
+      if (!way && !needs_second) return step->account = open_account();
 
-      const os::UnwindRule rule = wants_more ? rule_of(*frame) : os::UnwindRule{};
+      const auto [move, rule] = way.value_or(Way{});
       if ((path = extend(path, *frame)) == 0) return 0;
       step->rule_words[0] = std::bit_cast<RuleWords>(rule)[0];
       step->rule_words[1] = std::bit_cast<RuleWords>(rule)[1];
+      step->move = move;
       step->tag_register_number = source.register_number;
       step->in_jvm = in_jvm;
       step->path = path;
       if (in_jvm) path |= take_tag(*step, source);
-      if (!os::unwind(cursor_, rule, stack_end)) cursor_.pc = kEndOfStack;
+      advance(cursor_, *step, stack_end_, [&] { return callee_; });
     }
   }
 
  private:
+  struct Way {
+    Move move = Move::by_rule;
+    os::UnwindRule rule{};
+  };
+
+  static bool is_in_jvm(const FrameRecord& frame) {
+    return frame.module != nullptr && jvm::is_part(*frame.module);
+  }
+
+  // Takes the frame in. Empty where the walk needs no other.
+  std::optional<Way> way_from(FrameRecord& frame, bool first) {
+    if (callee_.function != 0) {
+      if (first) return Way{Move::to_callee};
+      frames_.add(frame, is_wrapper);
+      return std::nullopt;
+    }
+    note_call(frame);
+    site_wants_more_ = site_wants_more_ && frames_.add(frame, is_wrapper);
+    if (site_wants_more_) return Way{.rule = rule_of(frame)};
+    if (call_.entry == nullptr || call_.caller != nullptr) return std::nullopt;
+    if (call_.entry != &frame) return Way{.rule = rule_of(frame)};
+    if (jvm::is_surely_entry(frame)) return std::nullopt;
+    if (!std::exchange(has_skipped_to_entry_, true)) return Way{Move::to_jvm_entry};
+
+    // Most entries have one kind of caller, at countless addresses, and a look at the first will do.
+    os::Cursor caller = cursor_;
+    if (os::unwind(caller, os::kFramePointerRule, stack_end_)) call_.caller = frame_at(caller.pc);
+    if (!jvm::has_callers_to_tell_apart(call_)) return std::nullopt;
+    call_.caller = nullptr;
+    return Way{.rule = os::kFramePointerRule};
+  }
+
+  void note_call(FrameRecord& frame) {
+    if (call_.caller != nullptr || (call_.entry == nullptr && !frames_.is_empty())) return;
+    if (is_in_jvm(frame) && jvm::has_frame_pointers(*frame.module)) {
+      if (jvm_code.start == 0) jvm_code = frame.module->placement;
+      call_.entry = &frame;
+    } else if (call_.entry != nullptr && !jvm::is_interface_wrapper(frame)) {
+      call_.caller = &frame;
+    }
+  }
+
+  jvm::StackWish wish() const {
+    if (frames_.kept().empty()) return jvm::StackWish::never;
+    if (callee_.function != 0 && jvm::has_java_stacks()) return jvm::StackWish::always;
+    return jvm::stack_wish(*frames_.kept().front(), call_, key_.hotspot_tag);
+  }
+
   static std::uint32_t extend(std::uint32_t path, const FrameRecord& frame) {
     std::uint32_t* number = path_numbers.find_or_add({reinterpret_cast<os::Address>(&frame), path});
     if (number == nullptr) return 0;
@@ -90,31 +165,28 @@ class FirstWalk {
   }
 
   track::AccountId open_account() {
+    if (call_.entry != nullptr && jvm::is_for_library(call_)) frames_.add_call(*call_.entry, *call_.caller);
     const std::span<FrameRecord* const> frames = frames_.kept();
     if (frames.empty()) return track::kOverflowAccount;
-    key_.site = track::site_for(frames, category_for(*frames.front(), tag_category_), false);
+    // The foreign API's own malloc is the C library's.
+    const auto preferred = callee_.is_foreign ? track::category_named("Lib c") : tag_category_;
+    key_.site = track::site_for(frames, category_for(*frames.front(), preferred), false);
+    key_.java_stack = static_cast<std::uint32_t>(wish());
     return track::account_for(key_);
   }
 
   const os::Caller& caller_;
+  jvm::Callee callee_;
   track::AccountId resized_;
-  os::Cursor cursor_;
+  os::Cursor cursor_ = caller_.cursor;
+  os::Address stack_end_ = stack_end_for(cursor_.sp);
   track::AccountKey key_;
   std::optional<track::CategoryId> tag_category_;
   SiteFrames frames_{depth};
+  bool site_wants_more_ = true;
+  jvm::Call call_;
+  bool has_skipped_to_entry_ = false;
 };
-
-[[gnu::noinline, gnu::cold]] track::AccountId learn_account(const os::Caller& caller,
-                                                            track::AccountId resized) {
-  track::AccountId account = 0;
-  if (!track::has_lost(track::Loss::too_many_sites) || !steps.is_full()) {
-    run_classifier([&] { account = FirstWalk(caller, resized).run(); });
-  }
-  if (account != 0) return account;
-  const bool is_full = steps.is_full() || track::ledger.site_count == track::kMaxSites;
-  track::note_loss(is_full ? track::Loss::too_many_sites : track::Loss::out_of_memory);
-  return track::kOverflowAccount;
-}
 
 template <typename Predicate>
 void forget_steps(Predicate should_forget) {
@@ -123,6 +195,25 @@ void forget_steps(Predicate should_forget) {
     step.account = 0;
     step.path = 0;
   });
+}
+
+[[gnu::noinline, gnu::cold]] track::AccountId learn_account(const os::Caller& caller,
+                                                            track::AccountId resized) {
+  track::AccountId account = 0;
+  if (!track::has_lost(track::Loss::too_many_sites) || !steps.is_full()) {
+    const jvm::Callee callee = jvm::callee_at(caller.cursor.pc);
+    run_classifier([&] {
+      account = FirstWalk(caller, callee, resized).run();
+      // Sites from before the JVM came may be called from Java now.
+      if (jvm::has_java_stacks() && !std::exchange(has_java_stacks, true)) {
+        forget_steps([](os::Address) { return true; });
+      }
+    });
+  }
+  if (account != 0) return account;
+  const bool is_full = steps.is_full() || track::ledger.site_count == track::kMaxSites;
+  track::note_loss(is_full ? track::Loss::too_many_sites : track::Loss::out_of_memory);
+  return track::kOverflowAccount;
 }
 
 }  // namespace
@@ -138,9 +229,7 @@ track::AccountId known_account(const Step* step, const os::Caller& caller, track
       break;
     }
     path |= read_tag(*step, caller, resized);
-    if (!os::unwind(cursor, cached_rule(*step), stack_end)) [[unlikely]] {
-      cursor.pc = kEndOfStack;
-    }
+    advance(cursor, *step, stack_end, [&] { return jvm::callee_at(caller.cursor.pc); });
     step = steps.find({cursor.pc, path});
     if (const track::AccountId account = direct_account(step)) return account;
   }
@@ -157,12 +246,6 @@ track::AccountId account_by_walking(const os::Caller& caller, track::AccountId r
 void set_depth(int new_depth) {
   const os::Guard guard(os::Lock::classifier);
   if (std::exchange(depth, new_depth) != new_depth) forget_steps([](os::Address) { return true; });
-}
-
-void always_walk() {
-  const os::Guard guard(os::Lock::classifier);
-  walks_always = true;
-  forget_steps([](os::Address) { return true; });
 }
 
 int site_depth() {

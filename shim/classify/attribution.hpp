@@ -14,6 +14,15 @@
 
 namespace memstat::classify {
 
+// Where a walk goes from a step.
+enum class Move : std::uint8_t {
+  by_rule,
+  // To the outermost of the JVM's frames. Those in between are many, and say nothing of who asked.
+  to_jvm_entry,
+  // To the function that generated code has called.
+  to_callee,
+};
+
 // With neither an account nor a path, the step has yet to be worked out.
 struct Step {
   std::atomic<track::AccountId> account;
@@ -21,6 +30,7 @@ struct Step {
   std::atomic<std::uint32_t> path;
   // Packed, to keep a table entry at 32 bytes.
   std::atomic<std::uint32_t> rule_words[2];
+  std::atomic<Move> move;
   // For the first step only.
   std::atomic<std::uint8_t> tag_register_number;
   std::atomic<bool> in_jvm;
@@ -33,7 +43,8 @@ struct Step {
   return steps.find({caller.cursor.pc, track::this_thread.pool.load(std::memory_order_relaxed)});
 }
 
-// The account where the walk ends at this step, and 0 elsewhere.
+// The account where the walk ends at this step, and 0 elsewhere. One that wants Java stacks is never at a
+// first step, so the fast path need not ask.
 [[gnu::always_inline]] inline track::AccountId direct_account(const Step* step) {
   return step == nullptr ? 0 : step->account.load(std::memory_order_acquire);
 }
@@ -50,9 +61,6 @@ track::Owner owner_of_mapping(const os::Caller& caller, bool is_file);
 // The number of frames that a site keeps.
 void set_depth(int depth);
 int site_depth();
-
-// From now on no first step has an account, so that every block takes the path of a walk.
-void always_walk();
 
 // Call it after dlclose: another library may be loaded at the same addresses.
 void forget_unloaded_modules();

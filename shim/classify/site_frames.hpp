@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <span>
 
@@ -27,6 +28,18 @@ class SiteFrames {
     return size_ < depth_ && frame.module != nullptr;
   }
 
+  bool is_empty() const { return size_ == 0; }
+
+  // Whatever the depth, a site ends with the function that a library called in the JVM, and that library.
+  void add_call(FrameRecord& entry, FrameRecord& caller) {
+    const auto has = [&](FrameRecord& frame) {
+      return std::count(&frames_[0], &frames_[size_], &frame) != 0;
+    };
+    if (has(caller)) return;
+    if (!has(entry)) frames_[size_++] = &entry;
+    frames_[size_++] = &caller;
+  }
+
   std::span<FrameRecord* const> kept() const {
     if (size_ == 0 && last_wrapper_ != nullptr) return {&last_wrapper_, 1};
     return {frames_.data(), size_};
@@ -39,7 +52,7 @@ class SiteFrames {
   std::size_t size_ = 0;
   int wrappers_ = 0;
   FrameRecord* last_wrapper_ = nullptr;
-  std::array<FrameRecord*, kMaxDepth> frames_{};
+  std::array<FrameRecord*, kMaxDepth + 2> frames_{};
 };
 
 }  // namespace memstat::classify

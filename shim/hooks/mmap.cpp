@@ -40,13 +40,14 @@ bool note_stack_guard(os::Address start, os::Address end, bool accessible) {
 }
 
 void record_fixed_mapping(os::Address start, os::Address end, bool accessible, int descriptor,
-                          const os::Caller& caller) {
+                          const os::Caller& caller, hotspot::java::StackId java_stack) {
   hotspot::shenandoah::observe_fixed_mapping(start, end, accessible);
   track::Owner gap_owner;
   if (!track::Mappings().covers(start, end)) {
     if (note_stack_guard(start, end, accessible)) return;
     gap_owner = classify::owner_of_mapping(caller, descriptor >= 0);
   }
+  gap_owner.java_stack = java_stack;
   track::Mappings mappings;
   hotspot::observe_fixed_mapping(mappings, start, descriptor);
   mappings.map_fixed(start, end, gap_owner, accessible);
@@ -66,7 +67,8 @@ void* map(void* address, std::size_t bytes, int protection, int flags, int descr
   if (mapper == track::Mapper::allocator) {
     track::Mappings(*mapper).ranges().assign({os::address_of(start), end_of(start, bytes)});
   } else if ((flags & MAP_FIXED) != 0) {
-    record_fixed_mapping(os::address_of(start), end_of(start, bytes), accessible, descriptor, caller);
+    record_fixed_mapping(os::address_of(start), end_of(start, bytes), accessible, descriptor, caller,
+                         java_stack);
   } else {
     track::Owner owner = classify::owner_of_mapping(caller, descriptor >= 0);
     owner.java_stack = java_stack;

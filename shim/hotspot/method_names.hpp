@@ -1,11 +1,11 @@
-// The names behind one of HotSpot's Method objects, whose class must stay loaded meanwhile. Nothing here
-// calls malloc.
+// The names behind one of HotSpot's Method objects, whose class must stay loaded meanwhile. Every read is
+// checked, and a name that cannot be read is empty. Nothing here calls malloc.
 #pragma once
 
 #include <optional>
 #include <string_view>
 
-#include "shim/arch/cpu.hpp"
+#include "shim/hotspot/checked_memory.hpp"
 #include "shim/os/text.hpp"
 
 namespace memstat::hotspot {
@@ -15,16 +15,15 @@ class MethodNames {
   // Empty where vmStructs lacks a field.
   static std::optional<MethodNames> find();
 
-  // Where a Method points to its ConstMethod.
-  os::Address const_method_field(os::Address method) const { return method + method_const_; }
-  os::Address const_method(os::Address method) const;
-  os::Address pool(os::Address method) const;
-  os::Address holder(os::Address method) const;
-  // The text of the pool's entry whose 16-bit index is at `index_field`. Empty for index 0.
-  std::string_view constant(os::Address method, os::Address index_field) const;
+  os::Address const_method(os::Address method) const { return checked(method + method_const_); }
+  os::Address pool(os::Address method) const { return checked(const_method(method) + const_pool_); }
+  os::Address holder(os::Address method) const { return checked(pool(method) + pool_holder_); }
+  // The text of a constant pool's entry. Empty for index 0.
+  std::string_view constant(os::Address pool, unsigned index) const;
 
-  // With slashes.
-  std::string_view class_name(os::Address method) const;
+  // These two have slashes.
+  std::string_view name_of_class(os::Address type) const { return text_of(checked(type + class_name_)); }
+  std::string_view class_name(os::Address method) const { return name_of_class(holder(method)); }
   std::string_view name(os::Address method) const;
   std::string_view signature(os::Address method) const;
 

@@ -83,13 +83,18 @@ std::vector<Region> list_regions() {
   std::vector<Region> regions;
   track::Owner previous;
   for (const track::Range& range : track::copy_ranges()) {
-    if (range.owner != previous || regions.back().range.end != range.start) {
+    if (range.owner.reservation != previous.reservation || range.owner.site != previous.site ||
+        regions.back().range.end != range.start) {
       const track::SiteRecord& site = track::ledger.sites[range.owner.site];
       regions.push_back({{range.start, range.end}, category_of(site), frames_of(site)});
     }
     previous = range.owner;
     regions.back().range.end = range.end;
-    if (range.committed) regions.back().committed.push_back({range.start, range.end});
+    if (!range.committed) continue;
+    // Ranges also end where their Java stack changes.
+    std::vector<AddressRange>& committed = regions.back().committed;
+    if (committed.empty() || committed.back().end != range.start) committed.push_back({range.start});
+    committed.back().end = range.end;
   }
   track::for_each_thread([&](const track::ThreadRecord& thread) {
     if (!is_counted(thread)) return;

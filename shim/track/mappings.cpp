@@ -45,7 +45,10 @@ void Mappings::map_fixed(os::Address start, os::Address end, Owner gap_owner, bo
     fill_gap(part.start);
     gap_start = part.end;
     const bool committed = is_committed(part.owner, accessible);
-    if (committed != part.committed) ranges_->assign({part.start, part.end, part.owner, committed});
+    if (committed == part.committed) return;
+    Owner owner = part.owner;
+    if (owner.rule != CommitRule::accessible) owner.java_stack = committed ? gap_owner.java_stack : 0;
+    ranges_->assign({part.start, part.end, owner, committed});
   });
   fill_gap(end);
 }

@@ -25,7 +25,8 @@ class Mappings {
   bool covers(os::Address start, os::Address end) const;
 
   void map(os::Address start, os::Address end, Owner owner, bool accessible);
-  // Parts that have an owner keep it. The gaps go to `gap_owner`, if it has a site.
+  // Parts that have an owner keep it. The gaps go to `gap_owner`, if it has a site. What HotSpot commits
+  // takes that owner's Java stack.
   void map_fixed(os::Address start, os::Address end, Owner gap_owner, bool accessible);
   void protect(os::Address start, os::Address end, bool accessible);
   void unmap(os::Address start, os::Address end) { ranges_->erase(start, end); }

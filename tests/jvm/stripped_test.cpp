@@ -1,37 +1,10 @@
 // A libjvm without its symbol table.
 #include "tests/support/catch.hpp"
 #include "tests/support/host.hpp"
-#include "tests/support/jdk.hpp"
+#include "tests/support/stripped_jvm.hpp"
 
 namespace memstat::test {
 namespace {
-
-// A copy of a JDK, mostly links. Without a build id, it finds no debug file that the machine may have.
-struct StrippedJvm {
-  explicit StrippedJvm(const Jdk& original) : jdk{original.version, folder / "jdk"} {
-    const char* script = R"sh(
-        cp -rs "$(realpath "$0")" jdk
-        cd jdk
-        # What follows must not reach the original through a link.
-        if [[ -L bin || -L lib || -L lib/server ]]; then exit 1; fi
-        for file in bin/java lib/libjli.so lib/server/libjvm.so; do cp --remove-destination "$0/$file" "$file"; done
-        cd lib/server
-        objcopy --only-keep-debug libjvm.so ../../../libjvm.debug
-        objcopy --strip-all --remove-section=.note.gnu.build-id --remove-section=.gnu_debuglink libjvm.so
-        objcopy --add-gnu-debuglink=../../../libjvm.debug libjvm.so)sh";
-    const Outcome made =
-        run({.arguments = {"bash", "-ec", script, original.home}, .directory = folder.path()});
-    INFO(made.err);
-    REQUIRE(made.status == 0);
-  }
-
-  void install_debug_file() const {
-    fs::rename(folder / "libjvm.debug", jdk.home / "lib/server/libjvm.debug");
-  }
-
-  TempDir folder;
-  Jdk jdk;
-};
 
 struct Dumps {
   Snapshot before;

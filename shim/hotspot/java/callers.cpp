@@ -1,136 +1,94 @@
 #include "shim/hotspot/java/callers.hpp"
 
-#include <map>
-
-#include "shim/classify/attribution.hpp"
-#include "shim/classify/frames.hpp"
-#include "shim/hotspot/java/agent.hpp"
-#include "shim/hotspot/libjvm.hpp"
-#include "shim/hotspot/tags.hpp"
-#include "shim/os/system.hpp"
-#include "shim/track/mappings.hpp"
-#include "shim/track/threads.hpp"
+#include "shim/classify/jvm.hpp"
+#include "shim/hotspot/java/caller_list.hpp"
+#include "shim/hotspot/java/sampler.hpp"
+#include "shim/hotspot/java/stacks.hpp"
+#include "shim/os/lock.hpp"
 
 namespace memstat::hotspot::java {
 namespace {
 
-// Call sites keep most of the ledger, so that every block still finds its category.
-constexpr std::size_t kMaxOwnAccounts = track::kMaxAccounts / 4;
-constexpr std::size_t kMaxListedCallers = 1000;
+using classify::jvm::StackWish;
 
-enum class Interest : std::uint8_t { unknown, none, stack, stack_and_connection };
+// One block in about 16 KB, for StackWish::now_and_then.
+constexpr int kOccasionalLevel = 15;
+// As Walker::effort: what any walk costs, and how many times more it costs to name the frames.
+constexpr int kEffortOfStart = 3;
+constexpr int kTimesDearerToName = 8;
 
-constinit std::array<std::atomic<Interest>, track::kMaxSites> interests{};
-constinit track::KeyTable<std::atomic<track::AccountId>, kMaxOwnAccounts> accounts;
-constinit std::atomic<bool> has_sampled{false};
+// Sites that meet here share a budget.
+constinit std::array<Sampler, 509> samplers{};
+constinit std::atomic<CallerTable*> the_table{nullptr};
+constinit std::atomic<bool> has_lost_stacks{false};
 
-// What HotSpot allocates for itself is of no Java caller's choosing, and would fill the tables.
-bool serves_java_code(std::string_view function) {
-  return os::contains(function, "Unsafe_AllocateMemory") ||
-         os::contains(function, "Unsafe_ReallocateMemory") ||
-         os::starts_with_any(function,
-                             {"JVM_StartThread", "_ZN6Thread8allocate", "_ZN20ClassLoaderDataGraph"});
-}
-
-// JNI methods that allocate before they do anything else. Nearly every program calls one before its main.
-bool may_call_jni(std::string_view function) {
-  return function.starts_with("Java_java_lang_ClassLoader_defineClass") ||
-         function == "Java_java_util_zip_Inflater_init" || function == "Java_java_util_zip_Deflater_init";
-}
-
-Interest interest_in(track::FrameRecord& frame, track::TagCode tag) {
-  // JDK 25's Unsafe leaves no frame, and only its tag tells.
-  if (frame.module == nullptr || tag_name(tag) == category::kOther) return Interest::stack;
-  const os::Guard guard(os::Lock::classifier);
-  const std::string_view function = classify::function_of(frame);
-  const std::string_view library = frame.module->file_name;
-  if (may_call_jni(function)) return Interest::stack_and_connection;
-  if (library == "libjvm.so") return serves_java_code(function) ? Interest::stack : Interest::none;
-  // The loader is ruled out by java_thread. The others' blocks last for one call, from countless stacks.
-  return os::starts_with_any(library, {"ld-", "libjava.so", "libjimage.so", "libverify.so"})
-             ? Interest::none
-             : Interest::stack;
-}
-
-bool wants_stack(const track::AccountKey& key) {
-  const track::SiteId site = key.site;
-  const std::span<track::FrameRecord* const> frames = track::ledger.sites[site].frames;
-  if (frames.empty()) return false;
-  if (interests[site] == Interest::unknown) interests[site] = interest_in(*frames.front(), key.hotspot_tag);
-  if (interests[site] != Interest::stack_and_connection) return interests[site] == Interest::stack;
-  connect_to_jvm();
-  return frames.front()->module->file_name != "libjava.so";
-}
-
-// A token bucket for each thread. Large blocks cost less of it, and may draw on a reserve.
-bool take_turn(std::size_t bytes) {
-  [[gnu::tls_model("initial-exec")]] static constinit thread_local std::int64_t paid_until_ns = 0;
-  const bool is_large = bytes >= 4096;
-  const std::int64_t now_ns = os::clock_ns(CLOCK_MONOTONIC_COARSE);
-  if (paid_until_ns - now_ns > (is_large ? 6 : 5) * kSecondNs) {
-    if (!has_sampled) has_sampled = true;
-    return false;
-  }
-  paid_until_ns = std::max(paid_until_ns, now_ns) + kSecondNs / (is_large ? 50'000 : 10'000);
-  return true;
-}
-
-track::AccountId account_with(track::AccountId plain, StackId stack) {
-  const std::atomic<track::AccountId>* known = accounts.find({plain, stack});
-  if (known != nullptr && *known != 0) return *known;
-  if (accounts.is_full()) return plain;
-  const os::Guard guard(os::Lock::java_accounts);
-  std::atomic<track::AccountId>* added = accounts.find_or_add({plain, stack});
-  if (added == nullptr) return plain;
-  track::AccountKey key = track::ledger.accounts[plain].key;
-  key.java_stack = stack;
-  const track::AccountId account = track::account_for(key);
-  return *added = account == track::kOverflowAccount ? plain : account;
-}
-
-struct CallerKey {
-  StackId stack;
-  track::CategoryId category;
-  // A mapping has none.
-  std::optional<track::PoolId> pool;
-  auto operator<=>(const CallerKey&) const = default;
+struct Request {
+  StackWish wish;
+  track::AccountId site_account;
+  std::uint32_t halvings;
+  std::int64_t now_ns = os::clock_ns(CLOCK_MONOTONIC_COARSE);
 };
 
-std::map<CallerKey, track::Amount> sum_by_caller(const track::Readings& readings) {
-  std::map<CallerKey, track::Amount> sums;
-  const auto add = [&](const CallerKey& key, track::Amount amount) {
-    sums[key].bytes += amount.bytes;
-    sums[key].count += amount.count;
-  };
-  for (track::AccountId id = 0; id < readings.accounts.size(); ++id) {
-    const track::AccountKey& key = track::ledger.accounts[id].key;
-    if (key.java_stack == 0 || readings.accounts[id].count == 0) continue;
-    add({key.java_stack, track::category_of(id), key.pool}, readings.accounts[id]);
-  }
-  for (const track::Range& range : track::copy_ranges()) {
-    if (range.owner.java_stack == 0 || !range.committed) continue;
-    add({range.owner.java_stack, track::ledger.sites[range.owner.site].category},
-        {static_cast<Bytes>(range.end - range.start), 1});
-  }
-  return sums;
+// Null where memory has run out, and in a child that was forked while the table was being changed.
+CallerTable* locked_table(const os::Guard& guard) {
+  static constinit bool is_torn = false;
+  is_torn = is_torn || guard.torn_by_fork();
+  if (is_torn) return nullptr;
+  if (the_table == nullptr) the_table = static_cast<CallerTable*>(os::map_pages(sizeof(CallerTable)));
+  return the_table;
 }
 
-void add_notes(Snapshot& snapshot, std::size_t callers) {
-  const auto note = [&](std::string reason) {
-    snapshot.notes.push_back({feature::kJavaStacks, std::move(reason)});
+// Without a layout, the caller has no frames. Such callers keep the blocks that have no Java stack apart from
+// those that were passed over.
+[[gnu::noinline]] CallerId learn_caller(const Request& request, const Layout* layout, std::uint64_t hash) {
+  const os::Guard guard(os::Lock::java_stacks);
+  CallerTable* table = locked_table(guard);
+  if (table == nullptr) return 0;
+  table->drop_dead_now_and_then(request.now_ns);
+  const auto add = [&](Interned* stack, std::size_t limit) {
+    return table->find_or_add({stack, request.site_account, request.halvings}, limit);
   };
-  if (const char* failure = connection_failure()) {
-    note(failure);
-  } else if (method_reader() == nullptr) {
-    note("none are recorded until a JVM defines a class from a file, or opens a zlib stream");
+  const auto add_frameless = [&] { return add(table->texts().keep(""), CallerTable::kMostIds); };
+
+  // Classes live long and come from countless stacks, so they get only half of the room. Short stacks are
+  // fewer, which makes the last quarter last.
+  const std::size_t limit = CallerTable::kMostCallers / (request.wish == StackWish::now_and_then ? 2 : 1);
+  const std::size_t whole_frames = table->size() < limit * 3 / 4 ? kWholeFrames : 0;
+  const CallerId id =
+      layout == nullptr ? add_frameless() : add(name_stack(*layout, table->texts(), whole_frames), limit);
+  if (id == 0) {
+    has_lost_stacks = true;
+    return add_frameless();
   }
-  if (has_sampled) note(reason::kStacksAreLowerBounds);
-  if (has_dropped_stacks() || accounts.is_full())
-    note("there is no room for more, so new ones are not recorded");
-  if (callers > kMaxListedCallers) {
-    note("only the largest " + std::to_string(kMaxListedCallers) + " of " + std::to_string(callers) +
-         " are listed");
-  }
+  table->cache(hash, id);
+  return id;
+}
+
+// Adds what it cost to `effort`.
+CallerId current_caller(const Request& request, int& effort) {
+  readable_pages.set_time(request.now_ns);
+  const Layout* known = layout();
+  const Trace trace = known == nullptr ? Trace() : trace_stack(*known);
+  effort += trace.effort;
+  const bool is_wanted = trace.is_in_native_method || request.wish != StackWish::in_native_method;
+  const bool has_frames = trace.effort != 0 && is_wanted;
+  if (!has_frames && request.site_account == 0) return 0;
+
+  const std::uint64_t hash =
+      (has_frames ? Hash(trace.hash) : Hash()).add(request.site_account).add(request.halvings).value();
+  const CallerTable* table = the_table.load(std::memory_order_acquire);
+  if (const CallerId id = table == nullptr ? 0 : table->cached(hash)) return id;
+  effort *= kTimesDearerToName;
+  return learn_caller(request, has_frames ? known : nullptr, hash);
+}
+
+[[gnu::noinline]] track::AccountId account_of_caller(Sampler& sampler, StackWish wish,
+                                                     track::AccountId account, std::uint32_t halvings) {
+  const Request request{wish, account, halvings};
+  int effort = kEffortOfStart;
+  const CallerId id = current_caller(request, effort);
+  sampler.spend(request.now_ns, effort);
+  return id == 0 ? account : the_table.load()->account_of(id);
 }
 
 }  // namespace
@@ -138,39 +96,37 @@ void add_notes(Snapshot& snapshot, std::size_t callers) {
 constinit bool names_callers = false;
 
 void start_naming_callers() {
-  classify::always_walk();
   names_callers = true;
 }
 
-track::AccountId with_java_stack(track::AccountId account, std::size_t bytes) {
-  if (!wants_stack(track::ledger.accounts[account].key)) return account;
-  void* thread = java_thread();
-  const StackId stack = thread != nullptr && take_turn(bytes) ? current_stack(thread) : 0;
-  return stack == 0 ? account : account_with(account, stack);
+track::AccountId sample_block(track::AccountId account, std::size_t bytes) {
+  const auto wish = static_cast<StackWish>(track::ledger.accounts[account].key.java_stack);
+  Sampler& sampler = samplers[account % samplers.size()];
+  const std::optional<int> halvings =
+      sampler.choose(bytes, wish == StackWish::now_and_then ? kOccasionalLevel : 0);
+  return halvings ? account_of_caller(sampler, wish, account, *halvings) : account;
 }
 
+// The system call costs more than the walk, so mappings are never sampled.
 StackId stack_of_mapping(os::Address return_address) {
   const LibJvm* jvm = libjvm();
-  if (jvm == nullptr || jvm->module->placement.contains(return_address)) return 0;
-  void* thread = java_thread();
-  return thread != nullptr && take_turn(os::page_bytes()) ? current_stack(thread) : 0;
+  if (jvm == nullptr || !jvm->is_hotspot()) return 0;
+  const bool is_the_jvms = jvm->module->placement.contains(return_address);
+  int effort = 0;
+  return current_caller({is_the_jvms ? StackWish::now_and_then : StackWish::always, 0, 0}, effort);
 }
 
 void add_callers(Snapshot& snapshot, const track::Readings& readings) {
-  if (!names_callers) return;
-  const std::map<CallerKey, track::Amount> sums = sum_by_caller(readings);
-  std::vector<std::pair<CallerKey, track::Amount>> ranked(sums.begin(), sums.end());
-  std::ranges::stable_sort(ranked, std::greater(), [](const auto& entry) { return entry.second.bytes; });
-  ranked.resize(std::min(ranked.size(), kMaxListedCallers));
-  for (const auto& [key, amount] : ranked) {
-    const std::span<const char* const> frames = frames_of(key.stack);
-    snapshot.java_callers.push_back({.category = std::string(track::category_names[key.category]),
-                                     .frames = {frames.begin(), frames.end()},
-                                     .thread_pool = std::string(key.pool ? track::pool_names[*key.pool] : ""),
-                                     .bytes = amount.bytes,
-                                     .count = amount.count});
+  const LibJvm* jvm = libjvm();
+  if (!names_callers || jvm == nullptr) return;
+  const auto note = [&](const char* reason) { snapshot.notes.push_back({feature::kJavaStacks, reason}); };
+  if (!jvm->is_hotspot()) return note("this JVM is not HotSpot, so none are recorded");
+  if (is_layout_unknown()) return note("this JVM's frames are not laid out as memstat expects");
+  if (has_lost_stacks) note("too many of them held memory at once, so some were not recorded");
+  const os::Guard guard(os::Lock::java_stacks);
+  if (const CallerTable* table = the_table == nullptr ? nullptr : locked_table(guard)) {
+    list_callers(*table, readings, snapshot);
   }
-  add_notes(snapshot, sums.size());
 }
 
 }  // namespace memstat::hotspot::java

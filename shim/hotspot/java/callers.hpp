@@ -3,19 +3,25 @@
 #pragma once
 
 #include "report/snapshot.hpp"
-#include "shim/hotspot/java/stacks.hpp"
 #include "shim/track/counters.hpp"
 
 namespace memstat::hotspot::java {
+
+// 0: none.
+using StackId = std::uint32_t;
 
 // Set once, by start_naming_callers.
 [[gnu::visibility("hidden")]] extern bool names_callers;
 
 void start_naming_callers();
 
-// These two are for hooks, outside any OwnScope, and only if names_callers is set.
+track::AccountId sample_block(track::AccountId account, std::size_t bytes);
+
+// These two are for hooks, on the thread's own stack and under no lock.
 // Gives `account` itself where no Java stack is recorded.
-track::AccountId with_java_stack(track::AccountId account, std::size_t bytes);
+[[gnu::always_inline]] inline track::AccountId with_java_stack(track::AccountId account, std::size_t bytes) {
+  return track::ledger.accounts[account].key.java_stack == 0 ? account : sample_block(account, bytes);
+}
 StackId stack_of_mapping(os::Address return_address);
 
 // It allocates, so it is not for hooks.

@@ -1,42 +1,30 @@
-// A Java method's name and lines, read from HotSpot's own structures. JVMTI cannot be asked from inside the
-// VM, and by the time of a dump the class may be gone. Nothing here calls malloc.
+// A place in a Java method, as a stack trace gives it. Its class must stay loaded during each call, as it
+// does while the method is on the stack. Nothing here calls malloc.
 #pragma once
 
-#include <cstddef>
-#include <optional>
-#include <string_view>
-
-#include "shim/hotspot/method_names.hpp"
+#include "shim/hotspot/java/layout.hpp"
 
 namespace memstat::hotspot::java {
 
-// A jmethodID. Its class must stay loaded during each call, as it does while the method is on the stack.
-using MethodId = os::Address;
 using FrameText = os::FixedText<400>;
 
-class MethodReader {
- public:
-  // Empty where this JVM does not describe all the fields.
-  static std::optional<MethodReader> create();
+struct Place {
+  static constexpr int kUnknownIndex = -2;
 
-  // Reads through the kernel, so it is safe whatever a jmethodID is.
-  std::optional<int> probe_code_bytes(MethodId id) const;
-  // From JDK 20 on, HotSpot's variable-length integers have no zero byte.
-  void expect_integers_without_zeros() { integer_bias_ = 1; }
-
-  std::string_view name(MethodId id) const;
-  // The source line of a bytecode; 0 where the class has none.
-  int line(MethodId id, int bytecode_index) const;
-  // As in a Java stack trace. Empty for the frames that one hides.
-  FrameText describe(MethodId id, int bytecode_index) const;
-
- private:
-  MethodNames names_{};
-  // Offsets in a ConstMethod, which the bytecodes and then the line table follow.
-  std::size_t flags_ = 0, code_bytes_ = 0, code_ = 0;
-  std::size_t source_file_ = 0;
-  bool source_file_is_in_pool_ = false;
-  unsigned integer_bias_ = 0;
+  os::Address method = 0;
+  // -1 is the method's entry.
+  int bytecode_index = kUnknownIndex;
 };
+
+bool is_native(const Layout& layout, os::Address method);
+// 0 for a method that is not native.
+os::Address native_function_of(const Layout& layout, os::Address method);
+// Where an interpreted frame stands, by the two words that it keeps.
+Place interpreted_place(const Layout& layout, os::Address method, os::Address bytecode);
+// 0 where the class has no lines.
+unsigned line_of(const Layout& layout, Place place);
+// The classes behind lambdas and method handles, which a stack trace leaves out.
+bool is_hidden(std::string_view class_name);
+FrameText describe(const Layout& layout, Place place);
 
 }  // namespace memstat::hotspot::java

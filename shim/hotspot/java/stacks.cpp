@@ -1,109 +1,98 @@
 #include "shim/hotspot/java/stacks.hpp"
 
-#include <bit>
-
-#include "shim/hotspot/java/agent.hpp"
-#include "shim/os/lock.hpp"
-#include "shim/os/system.hpp"
-#include "shim/track/key_table.hpp"
+#include "shim/hotspot/java/walker.hpp"
 
 namespace memstat::hotspot::java {
 namespace {
 
-constexpr std::size_t kMaxStacks = 1 << 14;
-constexpr std::size_t kMaxNames = 1 << 15;
-// Several traces give one stack where they differ only within a line, or by a class that was loaded anew.
-constexpr std::size_t kMaxTraces = 1 << 16;
-constexpr std::size_t kDepth = 32;
-// Short stacks are fewer, so the second half of the room lasts much longer.
-constexpr std::size_t kDepthWhenHalfFull = 8;
+// What each of the two further stages may add.
+constexpr std::size_t kFramesInStage = 24;
+constexpr std::size_t kMostFrames = kWholeFrames + 2 * kFramesInStage;
 
-constinit track::KeyTable<std::atomic<StackId>, kMaxTraces> stacks_by_trace;
-constinit track::KeyTable<StackId, 2 * kMaxStacks> stacks_by_names;
-constinit track::KeyTable<const char*, kMaxNames> names;
-constinit std::array<std::span<const char* const>, kMaxStacks> stacks{};
-constinit std::atomic<StackId> stack_count{0};
-constinit std::atomic<bool> dropped{false};
-
-// The tables compare hashes only. Two among 65,536 keys agree once in 4 billion processes.
-class Hash {
+class StackText {
  public:
-  void add(std::uint64_t word) {
-    sum_ = std::rotl((sum_ ^ word) * 0x9e3779b97f4a7c15, 29);
-    ++words_;
+  StackText(const Layout& layout, InternTable& texts, std::size_t whole_frames)
+      : layout_(layout), texts_(texts), whole_frames_(whole_frames) {}
+
+  // False once nothing more can be added.
+  bool add(Place place) {
+    const std::string_view type = layout_.names.class_name(place.method);
+    if (type.empty() || types_.size == whole_frames_ + 2 * kFramesInStage) {
+      has_gap_ = true;
+      return false;
+    }
+    if (is_hidden(type)) return true;
+    if (!is_wanted(type)) return has_gap_ = true;
+    close_gap();
+    types_.add(type);
+    frames_.add(texts_.keep(describe(layout_, place).view()));
+    return true;
   }
-  track::Key key() const { return {sum_ | 1, words_}; }
+
+  Interned* finish() {
+    if (frames_.size != 0) close_gap();
+    return std::ranges::count(frames_.all(), nullptr) == 0 ? texts_.keep_items(frames_.all()) : nullptr;
+  }
 
  private:
-  std::uint64_t sum_ = 0;
-  std::uint32_t words_ = 0;
+  static std::string_view package_of(std::string_view type) { return type.substr(0, type.rfind('/') + 1); }
+
+  bool is_wanted(std::string_view type) const {
+    if (types_.size < whole_frames_) return true;
+    const bool by_class = types_.size < whole_frames_ + kFramesInStage;
+    return std::ranges::none_of(types_.all(), [&](std::string_view seen) {
+      return by_class ? seen == type : package_of(seen) == package_of(type);
+    });
+  }
+
+  void close_gap() {
+    if (std::exchange(has_gap_, false)) frames_.add(texts_.keep("..."));
+  }
+
+  const Layout& layout_;
+  InternTable& texts_;
+  std::size_t whole_frames_;
+  bool has_gap_ = false;
+  BoundedList<std::string_view, kMostFrames> types_;
+  BoundedList<Interned*, kMostFrames + 2 * kFramesInStage + 1> frames_;
 };
-
-const char* keep_name(std::string_view text) {
-  Hash hash;
-  hash.add(std::hash<std::string_view>()(text));
-  const char** name = names.find_or_add(hash.key());
-  if (name == nullptr) return nullptr;
-  if (*name == nullptr) *name = os::copy_permanently(text);
-  return *name;
-}
-
-StackId keep_stack(std::span<const char* const> frames) {
-  Hash hash;
-  for (const char* frame : frames) {
-    hash.add(os::address_of(frame));
-  }
-  StackId* id = stacks_by_names.find_or_add(hash.key());
-  if (id == nullptr) return 0;
-  if (*id != 0 || stack_count + 1 == kMaxStacks) return *id;
-  auto* copy = static_cast<const char**>(os::allocate_permanently(frames.size_bytes() + 1));
-  if (copy == nullptr) return 0;
-  std::ranges::copy(frames, copy);
-  stacks[stack_count + 1] = {copy, frames.size()};
-  return *id = ++stack_count;
-}
-
-StackId name_stack(std::span<const RawFrame> trace) {
-  const MethodReader* reader = method_reader();
-  std::array<const char*, kDepth> frames{};
-  std::size_t depth = 0;
-  for (const RawFrame& frame : trace) {
-    const FrameText text = reader->describe(frame.method, frame.bytecode_index);
-    if (!text.view().empty() && (frames[depth++] = keep_name(text.view())) == nullptr) return 0;
-  }
-  return keep_stack({frames.data(), depth});
-}
-
-[[gnu::noinline]] StackId learn_stack(std::span<const RawFrame> trace, track::Key key) {
-  const os::Guard guard(os::Lock::java_stacks);
-  const StackId id = name_stack(trace);
-  if (id == 0) dropped = true;
-  if (std::atomic<StackId>* known = stacks_by_trace.find_or_add(key)) *known = id;
-  return id;
-}
 
 }  // namespace
 
-StackId current_stack(void* thread) {
-  std::array<RawFrame, kDepth> room;
-  const std::size_t depth = stack_count < kMaxStacks / 2 ? kDepth : kDepthWhenHalfFull;
-  const std::span<const RawFrame> trace = walk_stack(thread, {room.data(), depth});
-  if (trace.empty()) return 0;
-  Hash hash;
-  for (const RawFrame& frame : trace) {
-    hash.add(frame.method);
-    hash.add(static_cast<std::uint32_t>(frame.bytecode_index));
+// Once a class is unloaded or redefined, other methods and code take its addresses. So a compiled frame goes
+// by the number of its compilation, and any other by its names.
+Trace trace_stack(const Layout& layout) {
+  Trace trace;
+  Walker walker(layout);
+  for (bool is_first = true; const std::optional<JavaFrame> frame = walker.next(); is_first = false) {
+    if (frame->blob != 0) {
+      trace.hash.add(frame->pc).add(checked<unsigned>(frame->blob + layout.nmethod_id));
+      continue;
+    }
+    const os::Address method = frame->place.method;
+    trace.hash.add(layout.names.class_name(method)).add(layout.names.name(method));
+    trace.hash.add(line_of(layout, frame->place));
+    ++trace.effort;
+    if (is_first) trace.is_in_native_method = is_native(layout, method);
   }
-  const std::atomic<StackId>* known = stacks_by_trace.find(hash.key());
-  return known != nullptr && *known != 0 ? known->load() : learn_stack(trace, hash.key());
+  trace.effort += walker.effort();
+  return trace;
 }
 
-std::span<const char* const> frames_of(StackId stack) {
-  return stacks[stack];
-}
-
-bool has_dropped_stacks() {
-  return dropped;
+Interned* name_stack(const Layout& layout, InternTable& texts, std::size_t whole_frames) {
+  StackText text(layout, texts, whole_frames);
+  Walker walker(layout);
+  while (const std::optional<JavaFrame> frame = walker.next()) {
+    if (frame->blob == 0) {
+      if (!text.add(frame->place)) break;
+      continue;
+    }
+    Scopes scopes(layout, frame->blob, frame->pc);
+    while (const std::optional<Place> place = scopes.next()) {
+      if (!text.add(*place)) return text.finish();
+    }
+  }
+  return text.finish();
 }
 
 }  // namespace memstat::hotspot::java

@@ -1,5 +1,8 @@
 import java.io.File;
 import java.io.RandomAccessFile;
+import java.lang.invoke.LambdaMetafactory;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
 import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
@@ -9,6 +12,7 @@ import java.util.List;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import java.util.zip.Deflater;
 import java.util.zip.Inflater;
 
@@ -16,7 +20,7 @@ import java.util.zip.Inflater;
 public final class Callers {
   public static final List<Object> kept = Collections.synchronizedList(new ArrayList<>());
 
-  public static void main(String[] arguments) throws Exception {
+  public static void main(String[] arguments) throws Throwable {
     keep(new Deflater(), new Throwable());
     switch (arguments[0]) {
       case "kinds":
@@ -30,6 +34,9 @@ public final class Callers {
         break;
       case "fast":
         fast();
+        break;
+      case "classes":
+        classes();
         break;
       case "many":
         branch(7);
@@ -56,9 +63,44 @@ public final class Callers {
     for (int count = 0; count < 20_000; count++) {
       kept.add(inlined());
     }
+    for (int count = 0; count < 5000; count++) {
+      kept.add(intern(count));
+    }
+    startThread();
   }
 
   private static ByteBuffer inlined() { return ByteBuffer.allocateDirect(101); }
+
+  private static String intern(int number) { return Integer.toString(-number, 36).intern(); }
+
+  private static void startThread() {
+    Thread thread = new Thread(() -> {
+      while (true) {
+        LockSupport.park();
+      }
+    });
+    thread.setDaemon(true);
+    thread.start();
+  }
+
+  private static void classes() throws Throwable {
+    byte[] code = Loader.classFile("Callers$Plugin");
+    for (int count = 0; count < 2000; count++) {
+      kept.add(defineInNewLoader(code));
+    }
+    for (int count = 0; count < 3000; count++) {
+      kept.add(makeLambda());
+    }
+  }
+
+  private static Class<?> defineInNewLoader(byte[] code) { return new Loader().define(code); }
+
+  private static Object makeLambda() throws Throwable {
+    MethodHandles.Lookup lookup = MethodHandles.lookup();
+    MethodType type = MethodType.methodType(void.class);
+    return LambdaMetafactory.metafactory(lookup, "run", MethodType.methodType(Runnable.class), type,
+        lookup.findStatic(Callers.class, "fast", type), type);
+  }
 
   /** Runs in a loader of its own. */
   public static final class Plugin implements Runnable {
@@ -103,9 +145,17 @@ public final class Callers {
 
   private static void fast() {
     for (int count = 0; count < 500_000; count++) {
-      Native.allocate(24);
+      small();
+      if (count % 10 == 0) large();
+      freedAtOnce();
     }
   }
+
+  private static void small() { Native.allocate(24); }
+
+  private static void large() { Native.allocate(400); }
+
+  private static void freedAtOnce() { Native.free(Native.allocate(100)); }
 
   /** Takes 5^depth blocks, each from a stack of its own. */
   private static void branch(int depth) {

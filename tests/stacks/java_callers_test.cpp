@@ -1,40 +1,12 @@
 // MEMSTAT_JAVA_STACKS, against the frames that the JVM itself gives.
-#include <algorithm>
-
-#include "tests/support/catch.hpp"
-#include "tests/support/host.hpp"
-#include "tests/support/jdk.hpp"
+#include "tests/stacks/support.hpp"
+#include "tests/support/stripped_jvm.hpp"
 
 namespace memstat::test {
 namespace {
 
 Command callers(const Jdk& jdk, const std::string& mode, const Arguments& flags = {}) {
-  return {.arguments = jdk.java(flags, {"Callers", mode}),
-          .environment = {{"MEMSTAT_JAVA_STACKS", "1"}, {"MEMSTAT_PRINT", "0"}}};
-}
-
-std::string direct_category(const Jdk& jdk) {
-  return jdk.version == 8 ? "Internal" : "Other";
-}
-
-// The sum over the callers in a category that have a frame which starts with the text.
-Blocks through(const Snapshot& dump, const std::string& category, const std::string& frame) {
-  Blocks sum;
-  for (const JavaCaller& caller : dump.java_callers) {
-    if (caller.category != category || std::ranges::none_of(caller.frames, [&](const std::string& each) {
-          return each.starts_with(frame);
-        })) {
-      continue;
-    }
-    sum.bytes += caller.bytes;
-    sum.count += caller.count;
-  }
-  return sum;
-}
-
-std::string note_on_stacks(const Snapshot& dump) {
-  const auto note = std::ranges::find(dump.notes, "java stacks", &Note::feature);
-  return note == dump.notes.end() ? "" : note->reason;
+  return {.arguments = jdk.java(flags, {"Callers", mode}), .environment = {{"MEMSTAT_PRINT", "0"}}};
 }
 
 }  // namespace
@@ -55,9 +27,10 @@ TEST_CASE("Java callers have the JVM's own method, file and line") {
     // JDK 17 and later round up to whole words.
     CHECK(through(dump, direct_category(jdk), buffer).bytes / 100 == 30'000);
     CHECK(through(dump, "Mapped Files", mapping).bytes == 5 << 20);
-    // A thread in native code cannot be walked during a collection.
-    CHECK(through(dump, direct_category(jdk), "Callers.inlined(Callers.java:").count > 19'990);
-    CHECK(note_on_stacks(dump).empty());
+    CHECK(through(dump, direct_category(jdk), "Callers.inlined(Callers.java:").count ==
+          Approx(20'000).margin(1));
+    CHECK(through(dump, "Symbol", "Callers.intern(").bytes > 50'000);
+    CHECK(through(dump, "Thread", "Callers.startThread(").count > 0);
 
     const Outcome outcome = host.finish();
     CHECK(outcome.status == 0);
@@ -88,20 +61,51 @@ TEST_CASE("Java callers are named on virtual threads") {
     CAPTURE(jdk.version);
     Host host(callers(jdk, "virtual", {"-XX:+UseZGC", "-Xmx256m"}));
     const Snapshot dump = host.dump_at("done");
-    CHECK(through(dump, "Other", "Callers.onVirtualThread(").count > 9'900);
+    CHECK(through(dump, "Other", "Callers.onVirtualThread(").count == Approx(10'000).margin(10));
     CHECK(host.finish().status == 0);
   }
 }
 
-TEST_CASE("sampled Java callers are said to be, and totals stay exact") {
+TEST_CASE("Java callers are named in a stripped JVM") {
+  for (const Jdk& jdk : jdks()) {
+    CAPTURE(jdk.version);
+    const StrippedJvm stripped(jdk);
+    Host host(callers(stripped.jdk, "kinds"));
+    const Snapshot dump = host.dump_at("done");
+    CHECK(through(dump, "Zlib", "Callers.main(").bytes > 256 << 10);
+    CHECK(through(dump, "JVM", "Callers.kinds(").bytes > 3'000'000);
+    CHECK(through(dump, "JVM", "Callers.inlined(").count == Approx(20'000).epsilon(0.1));
+    CHECK(host.finish().status == 0);
+  }
+}
+
+TEST_CASE("Metaspace is traced to the code that defines classes") {
+  for (const Jdk& jdk : jdks()) {
+    CAPTURE(jdk.version);
+    Host host(callers(jdk, "classes", {"-XX:TieredStopAtLevel=1"}));
+    const Snapshot dump = host.dump_at("done");
+    const std::string metaspace = jdk.version < 17 ? "Class" : "Metaspace";
+    const Bytes loaders = through(dump, metaspace, "Callers.defineInNewLoader(").bytes;
+    const Bytes lambdas = through(dump, metaspace, "Callers.makeLambda(").bytes;
+    CHECK(loaders > 1 << 20);
+    CHECK(lambdas > 1 << 20);
+    CHECK(loaders + lambdas <= category(dump, metaspace).committed_bytes);
+    CHECK(through(dump, "Java Heap", "").count == 0);
+  }
+}
+
+TEST_CASE("under load, Java callers are estimated without bias, and totals stay exact") {
   for (const Jdk& jdk : jdks({17})) {
     Host host(callers(jdk, "fast"));
     const Snapshot dump = host.dump_at("done");
-    CHECK(site_in(dump, "Unsafe_AllocateMemory").malloc.value_or(Blocks()).count == 500'000);
-    const Count named = through(dump, "Other", "Callers.fast(").count;
-    CHECK(named >= 50'000);
-    // Only a machine that needs 45 s for the loop names them all.
-    CHECK(note_on_stacks(dump).starts_with("sampled") == (named < 500'000));
+    CHECK(site_in(dump, "Unsafe_AllocateMemory").malloc.value_or(Blocks()).count == 550'000);
+    // The standard error is about 3%.
+    CHECK(through(dump, "Other", "Callers.small(").bytes == Approx(500'000 * 24).epsilon(0.2));
+    CHECK(through(dump, "Other", "Callers.large(").bytes == Approx(50'000 * 400).epsilon(0.2));
+    CHECK(through(dump, "Other", "Callers.fast(").count == Approx(550'000).margin(10));
+    CHECK(through(dump, "Other", "Callers.freedAtOnce(").count == 0);
+    // Only a machine that needs a minute for the loop names them all.
+    CHECK(note_on_stacks(dump).starts_with("estimated"));
   }
 }
 
@@ -127,17 +131,18 @@ TEST_CASE("a JVM ends cleanly while its Java callers are being recorded") {
   }
 }
 
-TEST_CASE("Java callers are off by default, and need a JVM") {
+TEST_CASE("Java callers can be turned off, and need a JVM") {
   for (const Jdk& jdk : jdks({21})) {
-    Host host({.arguments = jdk.java({}, {"Leak"})});
-    host.dump_at("before");
-    const Snapshot dump = host.dump_at("after");
+    Command command = callers(jdk, "kinds");
+    command.environment["MEMSTAT_JAVA_STACKS"] = "off";
+    Host host(command);
+    const Snapshot dump = host.dump_at("done");
     CHECK(dump.java_callers.empty());
     CHECK(note_on_stacks(dump).empty());
   }
-  Host host({.arguments = {"true"}, .environment = {{"MEMSTAT_JAVA_STACKS", "1"}, {"MEMSTAT_AT_EXIT", "1"}}});
+  Host host({.arguments = {"true"}, .environment = {{"MEMSTAT_AT_EXIT", "1"}}});
   CHECK(host.finish().status == 0);
-  CHECK_THAT(note_on_stacks(host.await_dump(1)), contains("until a JVM"));
+  CHECK(note_on_stacks(host.await_dump(1)).empty());
 }
 
 }  // namespace memstat::test

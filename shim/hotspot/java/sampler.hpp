@@ -1,0 +1,82 @@
+// Keeps the cost of Java stacks to a share of the CPU. While there is time to spare, every block has its
+// stack walked. After that a block is chosen at random, with a chance of 2^-n that grows with its size, and
+// stands for 2^n such blocks. Any thread may call these, from a hook too.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <bit>
+#include <optional>
+
+#include "shim/os/system.hpp"
+
+namespace memstat::hotspot::java {
+
+// A token bucket. The deeper it is in debt, the larger the blocks that are passed over.
+template <std::int64_t BurstNs, int ShareOfCpu>
+class Budget {
+ public:
+  void spend(std::int64_t now_ns, std::int64_t work_ns) {
+    // Threads can overwrite each other here, which only lets a few more stacks be walked.
+    const std::int64_t from_ns = std::max(paid_until_ns_.load(std::memory_order_relaxed), now_ns);
+    paid_until_ns_.store(from_ns + work_ns * ShareOfCpu, std::memory_order_relaxed);
+  }
+
+  // Blocks of about 2^level bytes or more are always chosen.
+  int level(std::int64_t now_ns) const {
+    // Enough for about a thousand stacks, so that even a short burst is estimated well.
+    constexpr std::int64_t kWorkForLevelNs = 1'000'000;
+    const std::int64_t debt_ns = (paid_until_ns_.load(std::memory_order_relaxed) - now_ns) / ShareOfCpu;
+    return static_cast<int>(std::clamp<std::int64_t>((debt_ns - BurstNs) / kWorkForLevelNs, 0, 48));
+  }
+
+ private:
+  std::atomic<std::int64_t> paid_until_ns_{0};
+};
+
+// One for each call site, so that a busy site does not thin out the stacks of a slow leak elsewhere.
+class Sampler {
+ public:
+  // The n above, for a block that is chosen.
+  [[gnu::always_inline]] std::optional<int> choose(std::size_t bytes, int least_level) {
+    const std::uint64_t bits = random_bits();
+    // The clock costs more than all the rest, but a burst must not be held against a site for ever.
+    if ((bits >> kMostHalvings) % 32 == 0) review(os::clock_ns(CLOCK_MONOTONIC_COARSE));
+    const int level = std::max(level_.load(std::memory_order_relaxed), least_level);
+    const int halvings = std::clamp(level - static_cast<int>(std::bit_width(bytes)), 0, kMostHalvings);
+    return bits % (std::uint64_t{1} << halvings) == 0 ? std::optional(halvings) : std::nullopt;
+  }
+
+  // `effort` is as Walker's.
+  void spend(std::int64_t now_ns, int effort) {
+    constexpr std::int64_t kFrameNs = 50;
+    own_.spend(now_ns, effort * kFrameNs);
+    shared_.spend(now_ns, effort * kFrameNs);
+    review(now_ns);
+  }
+
+ private:
+  static constexpr int kMostHalvings = 24;
+
+  static std::uint64_t random_bits() {
+    [[gnu::tls_model("initial-exec")]] static constinit thread_local std::uint64_t state = 0;
+    // Threads that do the same work must not make the same choices.
+    if (state == 0) [[unlikely]] {
+      state = os::clock_ns() * 0x9e3779b97f4a7c15;
+    }
+    state = state * 6364136223846793005 + 1442695040888963407;
+    return state >> 35;
+  }
+
+  void review(std::int64_t now_ns) {
+    const int level = std::max(own_.level(now_ns), shared_.level(now_ns));
+    if (level_.load(std::memory_order_relaxed) != level) level_.store(level, std::memory_order_relaxed);
+  }
+
+  // 0.5% of one CPU for a site, and 1% for all together.
+  Budget<20'000'000, 200> own_;
+  static constinit inline Budget<100'000'000, 100> shared_;
+  std::atomic<int> level_{0};
+};
+
+}  // namespace memstat::hotspot::java
