@@ -17,6 +17,11 @@ namespace memstat::os {
 
 using Address = std::uintptr_t;
 
+struct Span {
+  Address start = 0;
+  Address end = 0;
+};
+
 inline std::size_t page_bytes() {
   return kSmallestPageBytes == kLargestPageBytes ? kSmallestPageBytes : getauxval(AT_PAGESZ);
 }

@@ -18,6 +18,9 @@ inline constexpr unsigned kDwarfReturnAddress = 16;
 // rbx, r12 to r15, rsi and rdx.
 inline constexpr std::size_t kSavedRegisters = 7;
 
+// The oldest symbol version that glibc has here.
+#define MEMSTAT_FIRST_GLIBC "GLIBC_2.2.5"
+
 inline constexpr char kLibunwindName[] = "libunwind-x86_64.so.8";
 
 // A macro, since the builtins must be expanded in the exported function itself.

@@ -3,6 +3,7 @@
 #include "shim/classify/jvm.hpp"
 #include "shim/classify/library_name.hpp"
 #include "shim/classify/user_rules.hpp"
+#include "shim/libc/libc.hpp"
 #include "shim/os/system.hpp"
 
 namespace memstat::classify {
@@ -48,7 +49,7 @@ bool is_wrapper(FrameRecord& frame) {
   if (jvm::is_part(*frame.module)) return jvm::is_allocator_wrapper(frame);
   const std::string_view function = function_of(frame);
   // A stream's buffer is made by whichever caller happens to come first.
-  if (frame.module->soname == "libc.so.6") return function != "_IO_file_doallocate";
+  if (os::is_libc(frame.module->soname)) return function != "_IO_file_doallocate";
   return os::starts_with_any(frame.module->soname, {"libstdc++.so", "libc++.so", "libc++abi.so"}) ||
          os::starts_with_any(function, {"_Znwm", "_Znam"});
 }

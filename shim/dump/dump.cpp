@@ -30,14 +30,6 @@ constinit std::atomic<bool> requested{false};
 constinit bool finished = false;
 constinit Count dumps_taken = 0;
 
-// A dump gives this up for its own use, and takes it back afterwards.
-constexpr std::size_t kSpareBytes = 4 << 20;
-constinit void* spare_pages = nullptr;
-
-void give_up_spare_pages() {
-  if (spare_pages != nullptr) os::unmap_pages(std::exchange(spare_pages, nullptr), kSpareBytes);
-}
-
 void run_locked(const std::function<void()>& work) {
   if (finished) return;
   stack.run([&] {
@@ -86,7 +78,7 @@ void print_summary(const Snapshot& snapshot) {
 
 void reserve_room_for_dumps() {
   stack.reserve();
-  if (spare_pages == nullptr) spare_pages = os::map_pages(kSpareBytes);
+  os::set_reserve_aside();
 }
 
 void run_exclusively(const std::function<void()>& work) {
@@ -102,7 +94,6 @@ std::string output_path(std::string pattern, const ProcessInfo& process) {
 }
 
 Written write_dump(Trigger trigger, bool may_print) {
-  give_up_spare_pages();
   Written written{build_snapshot(trigger)};
   ProcessInfo& process = *written.snapshot.process;
   if (dumps_taken == 0) dumps_taken = count_earlier_dumps(process);

@@ -11,6 +11,7 @@
 #include "shim/os/private_heap.hpp"
 #include "shim/runtime/config.hpp"
 #include "shim/runtime/log.hpp"
+#include "shim/snapshot/free_space.hpp"
 #include "shim/track/losses.hpp"
 #include "shim/triggers/dump_signal.hpp"
 #include "shim/triggers/periodic.hpp"
@@ -47,6 +48,7 @@ bool does_malloc_reach_us() {
 
 void configure() {
   dump::load_config();
+  dump::find_allocator_statistics();
   dump::reserve_room_for_dumps();
   if (!does_malloc_reach_us()) {
     track::note_loss(track::Loss::allocator_bypassed);
@@ -102,7 +104,6 @@ void start_tracking() {
   os::start_ns = os::clock_ns();
   os::prepare_locks_for_fork();
   track::open_ledger();
-  track::block_map.account_for_own_memory();
   // Our caller can be the mmap of an allocator that is still setting itself up, and that dlsym would allocate
   // from if it failed. So C++ operators, which a C program lacks, are looked up later.
   for (NextSymbol& symbol : all_next_symbols()) {

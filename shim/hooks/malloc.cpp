@@ -102,7 +102,9 @@ void* record_by_walking(void* block, std::size_t bytes, const os::Caller& caller
 
 void* allocate_own(std::size_t bytes, std::size_t alignment) {
   void* block = os::private_heap::allocate(bytes, alignment);
-  return block == nullptr ? fail_for_memory() : block;
+  if (block == nullptr) return fail_for_memory();
+  track::clear_stale_block(block);
+  return block;
 }
 
 void* allocate_aligned(std::size_t alignment, std::size_t bytes, const os::Caller& caller) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cerrno>
 #include <cstring>
 
 #include "shim/os/lock.hpp"
@@ -18,8 +19,7 @@ struct Mapping {
   std::atomic<std::size_t> bytes;
 };
 
-// Most are the block map's, one for each 64 MB that holds heap, so this is room for a terabyte.
-constinit std::array<Mapping, 16384> mappings{};
+constinit std::array<Mapping, 8192> mappings{};
 constinit std::atomic<std::size_t> mappings_used{0};
 
 bool remember(Address start, std::size_t bytes) {
@@ -30,27 +30,102 @@ bool remember(Address start, std::size_t bytes) {
     for (std::size_t used = mappings_used;
          used <= index && !mappings_used.compare_exchange_weak(used, index + 1);) {
     }
-    // Where huge pages are always on, one written cell would cost 2 MB.
-    if (bytes >= (64 << 10)) system_call(SYS_madvise, start, bytes, MADV_NOHUGEPAGE);
     return true;
   }
   return false;
 }
 
-constexpr std::size_t kPermanentChunkBytes = 1 << 20;
-constinit Address permanent_next = 0;
-constinit Address permanent_end = 0;
-
-}  // namespace
-
-void* map_pages(std::size_t bytes) {
+// Under mlockall(MCL_FUTURE) a new mapping is filled at once, and counts against the host's limit. So it
+// starts as one page, is unlocked, and grows.
+void* map_unlocked(std::size_t bytes, int protection, int flags, int descriptor = -1,
+                   std::size_t offset = 0) {
   bytes = page_ceiling(bytes);
-  const long start = system_call(SYS_mmap, 0, bytes, PROT_READ | PROT_WRITE,
-                                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  const long seed =
+      system_call(SYS_mmap, 0, page_bytes(), protection, MAP_PRIVATE | flags, descriptor, offset);
+  if (seed < 0) return nullptr;
+  system_call(SYS_munlock, seed, page_bytes());
+  // Where huge pages are always on, one written cell would cost 2 MB.
+  system_call(SYS_madvise, seed, page_bytes(), MADV_NOHUGEPAGE);
+  long start = system_call(SYS_mremap, seed, page_bytes(), bytes, MREMAP_MAYMOVE);
+  if (start < 0) {
+    // Near the limit on mappings, the kernel refuses to move one.
+    system_call(SYS_munmap, seed, page_bytes());
+    start = system_call(SYS_mmap, 0, bytes, protection, MAP_PRIVATE | flags, descriptor, offset);
+  }
   if (start < 0) return nullptr;
   if (remember(start, bytes)) return reinterpret_cast<void*>(start);
   system_call(SYS_munmap, start, bytes);
   return nullptr;
+}
+
+// Hands out parts of mappings, which grow with all that it has handed out.
+class Carver {
+ public:
+  void* take(std::size_t bytes, Address alignment) {
+    const Guard guard(Lock::permanent_memory);
+    if (guard.torn_by_fork()) forget_after_fork();
+    Address start = (next_ + alignment - 1) & ~(alignment - 1);
+    if (start + bytes > end_) {
+      const std::size_t chunk_bytes = page_ceiling(
+          std::max(bytes, std::clamp(taken_bytes_ / 4, kSmallestChunkBytes, kLargestChunkBytes)));
+      if ((start = address_of(map_pages(chunk_bytes))) == 0) return nullptr;
+      end_ = start + chunk_bytes;
+    }
+    taken_bytes_ += bytes;
+    next_ = start + bytes;
+    return reinterpret_cast<void*>(start);
+  }
+
+ private:
+  static constexpr std::size_t kSmallestChunkBytes = 1 << 20;
+  static constexpr std::size_t kLargestChunkBytes = 256 << 20;
+
+  static void forget_after_fork();
+
+  Address next_ = 0;
+  Address end_ = 0;
+  std::size_t taken_bytes_ = 0;
+};
+
+constinit Carver records;
+constinit Carver tables;
+
+void Carver::forget_after_fork() {
+  records = tables = {};
+}
+
+constexpr std::size_t kReserveBytes = 4 << 20;
+constexpr std::size_t kReservedMappings = 32;
+constinit std::atomic<void*> reserve{nullptr};
+
+}  // namespace
+
+void* map_pages(std::size_t bytes) {
+  return map_unlocked(bytes, PROT_READ | PROT_WRITE, MAP_ANONYMOUS | MAP_NORESERVE);
+}
+
+const void* map_file(int descriptor, std::size_t offset, std::size_t bytes) {
+  return map_unlocked(bytes, PROT_READ, 0, descriptor, offset);
+}
+
+void unlock_own_memory() {
+  for_each_own_mapping([](Address start, std::size_t bytes) { system_call(SYS_munlock, start, bytes); });
+}
+
+void set_reserve_aside() {
+  if (reserve != nullptr) return;
+  void* pages = map_unlocked(kReserveBytes, PROT_NONE, MAP_ANONYMOUS | MAP_NORESERVE);
+  // Pages that differ from their neighbours are a mapping each.
+  for (std::size_t page = 1; pages != nullptr && page < kReservedMappings; page += 2) {
+    system_call(SYS_mprotect, address_of(pages) + page * page_bytes(), page_bytes(), PROT_READ);
+  }
+  reserve = pages;
+}
+
+bool give_up_reserve() {
+  void* pages = reserve.exchange(nullptr);
+  if (pages != nullptr) unmap_pages(pages, kReserveBytes);
+  return pages != nullptr;
 }
 
 void unmap_pages(void* pages, std::size_t bytes) {
@@ -68,26 +143,20 @@ void populate_pages(void* pages, std::size_t bytes) {
 }
 
 void discard_pages(void* pages, std::size_t bytes) {
+  // The kernel refuses for locked pages, and the host can have locked ours by a raw system call.
+  if (system_call(SYS_madvise, pages, bytes, MADV_DONTNEED) != -EINVAL) return;
+  unlock_own_memory();
   system_call(SYS_madvise, pages, bytes, MADV_DONTNEED);
 }
 
-void adopt_pages(void* pages, std::size_t bytes) {
-  remember(address_of(pages), bytes);
+void* allocate_permanently(std::size_t bytes) {
+  constexpr std::size_t kLargestRecordBytes = 256 << 10;
+  return bytes > kLargestRecordBytes ? allocate_pages_permanently(bytes)
+                                     : records.take(bytes, bytes >= 64 ? 64 : 8);
 }
 
-void* allocate_permanently(std::size_t bytes) {
-  if (bytes > kPermanentChunkBytes / 4) return map_pages(bytes);
-  const Guard guard(Lock::permanent_memory);
-  if (guard.torn_by_fork()) permanent_next = permanent_end = 0;
-  const Address alignment = bytes >= 64 ? 64 : 8;
-  Address start = (permanent_next + alignment - 1) & ~(alignment - 1);
-  if (start + bytes > permanent_end) {
-    start = address_of(map_pages(kPermanentChunkBytes));
-    if (start == 0) return nullptr;
-    permanent_end = start + kPermanentChunkBytes;
-  }
-  permanent_next = start + bytes;
-  return reinterpret_cast<void*>(start);
+void* allocate_pages_permanently(std::size_t bytes) {
+  return tables.take(bytes, page_bytes());
 }
 
 const char* copy_permanently(std::string_view text) {
@@ -102,29 +171,6 @@ void for_each_own_mapping(const std::function<void(Address, std::size_t)>& visit
     const std::size_t bytes = mappings[index].bytes;
     if (start != 0 && bytes != 0) visit(start, bytes);
   }
-}
-
-void for_each_resident_run(Address start, std::size_t bytes,
-                           const std::function<void(Address, std::size_t)>& visit) {
-  std::array<unsigned char, 1024> states{};
-  const Address end = page_ceiling(start + bytes);
-  for (start = page_floor(start); start < end; start += states.size() * page_bytes()) {
-    const std::size_t pages = std::min(states.size(), (end - start) / page_bytes());
-    if (system_call(SYS_mincore, start, pages * page_bytes(), states.data()) != 0) continue;
-    for (std::size_t page = 0; page < pages; ++page) {
-      const std::size_t first = page;
-      while (page < pages && (states[page] & 1) != 0) {
-        ++page;
-      }
-      if (page > first) visit(start + first * page_bytes(), (page - first) * page_bytes());
-    }
-  }
-}
-
-std::size_t resident_bytes(Address start, std::size_t bytes) {
-  std::size_t total = 0;
-  for_each_resident_run(start, bytes, [&total](Address, std::size_t run_bytes) { total += run_bytes; });
-  return total;
 }
 
 bool SideStack::reserve() {

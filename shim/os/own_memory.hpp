@@ -11,18 +11,27 @@
 
 namespace memstat::os {
 
-// A page costs nothing until it is written.
+// A page costs nothing until it is written, even where the host has locked all future mappings.
 void* map_pages(std::size_t bytes);
 void unmap_pages(void* pages, std::size_t bytes);
 // For pages that are about to be written: one call is cheaper than a fault for each.
 void populate_pages(void* pages, std::size_t bytes);
 // Gives the pages back; they read as zero afterwards.
 void discard_pages(void* pages, std::size_t bytes);
-// Counts a large, page-aligned static table as if it came from map_pages.
-void adopt_pages(void* pages, std::size_t bytes);
+// A part of a file, read-only. The offset is that of a page.
+const void* map_file(int descriptor, std::size_t offset, std::size_t bytes);
+// Undoes the host's mlockall for all of our memory.
+void unlock_own_memory();
+
+// Sets address space and a few mappings aside, for a dump in a host that has used up its own.
+void set_reserve_aside();
+// False where it has been given up already.
+bool give_up_reserve();
 
 // Never freed. Aligned to 64 bytes from that size up, and to 8 below it.
 void* allocate_permanently(std::size_t bytes);
+// The same in whole pages. Many calls share a mapping, since the host may be short of those.
+void* allocate_pages_permanently(std::size_t bytes);
 // A copy that ends in a null byte.
 const char* copy_permanently(std::string_view text);
 
@@ -33,12 +42,6 @@ T* make_permanent() {
 }
 
 void for_each_own_mapping(const std::function<void(Address start, std::size_t bytes)>& visit);
-
-// By mincore, which touches no page. Pages that are not mapped count as absent.
-std::size_t resident_bytes(Address start, std::size_t bytes);
-// Calls visit for each run of resident pages.
-void for_each_resident_run(Address start, std::size_t bytes,
-                           const std::function<void(Address start, std::size_t bytes)>& visit);
 
 // A stack for work that could overflow a small host thread's. Its user serialises the calls.
 class SideStack {
@@ -56,6 +59,8 @@ class SideStack {
 
   // The first run does this too.
   bool reserve();
+  char* base() const { return base_; }
+  std::size_t bytes() const { return bytes_; }
 
  private:
   std::size_t bytes_;

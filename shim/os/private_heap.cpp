@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::size_t kSlabBytes = 16 << 10;
 constexpr std::size_t kSlabsPerSegment = 64;
-constexpr std::size_t kLargestSmallBytes = kSmallestPageBytes;
+constexpr std::size_t kLargestSmallBytes = kSlabBytes;
 
 // Blocks of one size, a power of two.
 struct Slab {
@@ -72,7 +72,9 @@ class HeapGuard {
 Segment* add_segment(std::size_t bytes, bool large) {
   const auto unused =
       std::ranges::find_if(segments, [](const Segment& segment) { return segment.bytes == 0; });
-  auto* memory = static_cast<char*>(unused == segments.end() ? nullptr : map_pages(bytes));
+  if (unused == segments.end()) return nullptr;
+  auto* memory = static_cast<char*>(map_pages(bytes));
+  if (memory == nullptr && give_up_reserve()) memory = static_cast<char*>(map_pages(bytes));
   if (memory == nullptr) return nullptr;
   unused->large = large;
   unused->start = address_of(memory);
@@ -161,6 +163,14 @@ void trim() {
     }
     return false;
   });
+  // The first stays for the blocks that come and go with each thread.
+  for (std::size_t index = 1; index < segments_used; ++index) {
+    Segment& segment = segments[index];
+    if (segment.bytes == 0 || segment.large) continue;
+    if (std::ranges::any_of(segment.slabs(), [](const Slab& slab) { return slab.live != 0; })) continue;
+    current_slabs = {};
+    unmap_pages(&segment.slabs(), segment.bytes.exchange(0));
+  }
 }
 
 }  // namespace memstat::os::private_heap

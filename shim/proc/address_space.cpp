@@ -2,6 +2,7 @@
 #include "shim/proc/address_space.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "shim/os/system.hpp"
 #include "shim/proc/proc.hpp"
@@ -59,22 +60,37 @@ bool for_each_kernel_mapping(const std::string& path,
   return was_read;
 }
 
-ResidentPages::ResidentPages(const std::string& pagemap_path) : pagemap_(pagemap_path) {
+Span read_program_heap() {
+  constexpr int kFieldsFromNameToStartOfHeap = 45;
+  const std::string text = read_file(own_proc_file("stat")).value_or("");
+  std::string_view fields = std::string_view(text).substr(text.rfind(')') + 1);
+  for (int skipped = 0; skipped < kFieldsFromNameToStartOfHeap; ++skipped) {
+    take_word(fields);
+  }
+  const auto start = static_cast<Address>(leading_number(fields).value_or(0));
+  return start == 0 ? Span{} : Span{start, std::max(start, page_ceiling(system_call(SYS_brk, 0)))};
+}
+
+ResidentPages::ResidentPages() : pagemap_(own_proc_file("pagemap")) {
   // Some sandboxes have the file but leave it blank. The page of this very object must show in it.
-  load_from_pagemap(page_floor(address_of(&is_exact_)));
-  is_exact_ = pages_before_[1] == 1;
-  end_ = start_;
+  counts_shared_ = true;
+  if (!load_window(page_floor(address_of(&source_))) || pages_before_[1] != 1) fall_back_on_smaps();
+  counts_shared_ = false;
+  start_ = end_ = 0;
 }
 
 void ResidentPages::count_shared_pages() {
-  if (!counts_shared_) end_ = start_;
+  if (!counts_shared_) start_ = end_ = 0;
   counts_shared_ = true;
 }
 
-void ResidentPages::load_from_pagemap(Address start) {
+bool ResidentPages::load_window(Address start) {
   std::array<std::uint64_t, kWindowPages> entries{};
-  system_call(SYS_pread64, pagemap_.number(), entries.data(), sizeof entries,
-              start / page_bytes() * sizeof entries[0]);
+  // The file ends with the address space.
+  if (system_call(SYS_pread64, pagemap_.number(), entries.data(), sizeof entries,
+                  start / page_bytes() * sizeof entries[0]) <= 0) {
+    return false;
+  }
   const std::uint64_t any_of = counts_shared_ ? kPresent : kFileOrSharedMemory | kExclusive;
   for (std::size_t page = 0; page < kWindowPages; ++page) {
     const bool resident = (entries[page] & kPresent) != 0 && (entries[page] & any_of) != 0;
@@ -82,26 +98,35 @@ void ResidentPages::load_from_pagemap(Address start) {
   }
   start_ = start;
   end_ = start + kWindowPages * page_bytes();
+  return true;
 }
 
-// mincore fails at a hole, so it is asked for no more than is wanted.
-void ResidentPages::load_from_mincore(Address start, Address end) {
-  std::array<unsigned char, kWindowPages> states{};
-  start_ = start;
-  end_ = std::min(end, start + kWindowPages * page_bytes());
-  system_call(SYS_mincore, start_, end_ - start_, states.data());
-  for (std::size_t page = 0; page < (end_ - start_) / page_bytes(); ++page) {
-    pages_before_[page + 1] = pages_before_[page] + (states[page] & 1);
+void ResidentPages::fall_back_on_smaps() {
+  start_ = end_ = 0;
+  const bool was_read = for_each_kernel_mapping(own_proc_file("smaps"), [&](const KernelMapping& mapping) {
+    if (mapping.rss_bytes > 0) sums_.push_back({mapping.start, mapping.end, *mapping.rss_bytes});
+  });
+  source_ = was_read && !sums_.empty() ? Source::smaps : Source::none;
+}
+
+std::int64_t ResidentPages::estimate(Address start, Address end) const {
+  if (source_ == Source::none) return static_cast<std::int64_t>(end - start);
+  double bytes = 0;
+  for (auto sum = std::ranges::upper_bound(sums_, start, {}, &Sum::end);
+       sum != sums_.end() && sum->start < end; ++sum) {
+    const Address overlap = std::min(end, sum->end) - std::max(start, sum->start);
+    bytes += static_cast<double>(sum->rss_bytes) * static_cast<double>(overlap) /
+             static_cast<double>(sum->end - sum->start);
   }
+  return std::llround(bytes);
 }
 
 std::int64_t ResidentPages::bytes_across_windows(Address start, Address end) {
   std::int64_t bytes = 0;
   for (; start < end; start = end_) {
-    if (start < start_ || start >= end_) {
-      is_exact_ ? load_from_pagemap(page_floor(start))
-                : load_from_mincore(page_floor(start), page_ceiling(end));
-    }
+    const bool is_in_window = start >= start_ && start < end_;
+    if (source_ == Source::pagemap && !is_in_window && !load_window(page_floor(start))) fall_back_on_smaps();
+    if (source_ != Source::pagemap) return bytes + estimate(start, end);
     bytes += bytes_before(std::min(end, end_)) - bytes_before(start);
   }
   return bytes;

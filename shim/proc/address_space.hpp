@@ -7,6 +7,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "shim/arch/cpu.hpp"
 #include "shim/os/files.hpp"
@@ -33,15 +34,21 @@ struct KernelMapping {
 // Reads a maps or smaps file. False, with errno set, where it cannot be read.
 bool for_each_kernel_mapping(const std::string& path, const std::function<void(const KernelMapping&)>& visit);
 
+// What brk has added to the program. Empty where that is not known.
+Span read_program_heap();
+
 // Which pages count towards RSS, asked 2 MB at a time, so that the kernel holds no lock of the host's for
 // long.
 class ResidentPages {
  public:
-  // Where the pagemap file cannot be read, mincore stands in. That is right only for anonymous memory, and
-  // counts pages that were read but never written.
-  explicit ResidentPages(const std::string& pagemap_path);
+  // The best that can be read. smaps has only a sum for each mapping, which is then spread evenly. With
+  // neither, every page counts.
+  enum class Source { pagemap, smaps, none };
 
-  bool is_exact() const { return is_exact_; }
+  ResidentPages();
+
+  // It can get worse as reads fail.
+  Source source() const { return source_; }
   // pagemap shows the kernel's zero page, which is in no RSS, as it does a page that is shared with a forked
   // child. Neither counts until this is called, and then both do.
   void count_shared_pages();
@@ -51,9 +58,19 @@ class ResidentPages {
     if (start < start_ || end > end_) return bytes_across_windows(start, end);
     return bytes_before(end) - bytes_before(start);
   }
+  // Whether reading here would bring a page in, as far as that is known.
+  bool is_absent(Address address) {
+    return source_ == Source::pagemap && bytes_in(address, address + 1) == 0;
+  }
 
  private:
   static constexpr std::size_t kWindowPages = 512;
+
+  struct Sum {
+    Address start;
+    Address end;
+    std::int64_t rss_bytes;
+  };
 
   std::int64_t bytes_before(Address address) const {
     const std::size_t page = (address - start_) / page_bytes();
@@ -62,16 +79,18 @@ class ResidentPages {
            (pages_before_[page + 1] - pages_before_[page]) * offset;
   }
   std::int64_t bytes_across_windows(Address start, Address end);
-  void load_from_pagemap(Address start);
-  void load_from_mincore(Address start, Address end);
+  bool load_window(Address start);
+  void fall_back_on_smaps();
+  std::int64_t estimate(Address start, Address end) const;
 
   Descriptor pagemap_;
-  bool is_exact_ = false;
+  Source source_ = Source::pagemap;
   bool counts_shared_ = false;
   // The window, and for each of its pages the number of resident ones before it.
   Address start_ = 0;
   Address end_ = 0;
   std::array<std::uint16_t, kWindowPages + 2> pages_before_{};
+  std::vector<Sum> sums_;
 };
 
 }  // namespace memstat::os

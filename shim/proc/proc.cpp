@@ -66,7 +66,7 @@ std::optional<std::int64_t> find_number(std::string_view lines, std::string_view
 }
 
 std::optional<std::int64_t> read_rss_bytes() {
-  const std::string text = read_file(std::string(kOwnProc) + "/statm").value_or("");
+  const std::string text = read_file(own_proc_file("statm")).value_or("");
   std::string_view figures = text;
   take_word(figures);
   const std::optional<std::int64_t> pages = leading_number(figures);

@@ -12,6 +12,10 @@ namespace memstat::os {
 // Not /proc/self, which shows no memory once the first thread has ended.
 inline constexpr std::string_view kOwnProc = "/proc/thread-self";
 
+inline std::string own_proc_file(std::string_view name) {
+  return std::string(kOwnProc).append("/").append(name);
+}
+
 // Holds one line at a time, however long the file. False, with errno set, where it cannot be read to its end.
 bool for_each_line(const std::string& path, const std::function<void(std::string_view line)>& visit);
 

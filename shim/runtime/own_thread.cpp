@@ -12,11 +12,18 @@ namespace {
 // Dumps run on a stack of their own, but the host's static TLS comes out of this one.
 constexpr std::size_t kStackBytes = 1 << 20;
 
+[[gnu::tls_model("initial-exec")]] constinit thread_local bool is_own_thread = false;
+
 }  // namespace
+
+bool OwnThread::is_current() {
+  return is_own_thread;
+}
 
 void* OwnThread::run(void* self) {
   const os::OwnScope scope;
   auto& thread = *static_cast<OwnThread*>(self);
+  is_own_thread = true;
   thread.id_ = os::system_call(SYS_gettid);
   os::system_call(SYS_prctl, PR_SET_NAME, thread.name_);
   thread.work_();

@@ -13,6 +13,8 @@ class OwnThread {
   bool start(const char* name, void (*work)());
   // Returns once the kernel no longer counts the thread.
   void join();
+  // Whether the caller is one. Then it has interrupted none of the host's code.
+  static bool is_current();
 
  private:
   static void* run(void* self);

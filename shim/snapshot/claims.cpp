@@ -3,26 +3,27 @@
 #include <algorithm>
 #include <limits>
 
-#include "shim/libc/glibc_layout.hpp"
 #include "shim/os/own_memory.hpp"
-#include "shim/track/block_map.hpp"
 #include "shim/track/mappings.hpp"
 #include "shim/track/threads.hpp"
 
 namespace memstat::dump {
 
-Claims::Claims() {
+Claims::Claims(std::span<const os::Heap> heaps) {
   track::for_each_thread([&](const track::ThreadRecord& thread) {
     // The kernel labels the first thread's stack itself.
     if (thread.is_first) return;
-    const Claim stack{thread.stack_start, thread.stack_end, kStacksRow};
+    const Claim stack{thread.stack_start, thread.stack_end,
+                      thread.pool == track::kUnjoinedPool ? kSpareStacksRow : kStacksRow};
     // The record may be changing hands.
     if (stack.start < stack.end && stack.start == thread.stack_start && thread.id != 0) {
       layers_[kStacks].push_back(stack);
     }
   });
   add_mappings();
-  if (track::allocator_library.empty()) add_glibc_heaps();
+  for (const os::Heap& heap : heaps) {
+    layers_[kAllocator].push_back({heap.mapped.start, heap.mapped.end, kAllocatorRow});
+  }
   // Last, so that it includes the other layers' memory.
   os::for_each_own_mapping([&](os::Address start, std::size_t bytes) {
     layers_[kOwn].push_back({start, start + bytes, track::kMemstat});
@@ -45,22 +46,6 @@ void Claims::add_mappings() {
   for (const track::Range& range : track::copy_ranges(track::Mapper::allocator)) {
     layers_[kAllocator].push_back({range.start, range.end, kAllocatorRow});
   }
-}
-
-// A heap is made for a block, so the block map has been wherever there is one.
-void Claims::add_glibc_heaps() {
-  static_assert(track::BlockMap::kLeafSpanBytes == os::glibc::kHeapSpanBytes);
-  for (const os::Address start : track::block_map.used_spans()) {
-    const std::optional<os::glibc::Heap> heap = os::glibc::heap_at(start);
-    if (!heap) continue;
-    layers_[kAllocator].push_back({start, heap->end, kAllocatorRow});
-    if (heap->starts_arena) ++glibc_arenas_;
-  }
-}
-
-void Claims::add_program_heap(os::Address start, os::Address end) {
-  std::vector<Claim>& layer = layers_[kAllocator];
-  layer.insert(std::ranges::upper_bound(layer, end, {}, &Claim::end), {start, end, kAllocatorRow});
 }
 
 Claim Claims::from(os::Address address) const {

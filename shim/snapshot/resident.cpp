@@ -1,5 +1,5 @@
 // First every resident page goes to whoever mapped it. Then each live block takes its share from there, and
-// what is left to the allocator is what it holds without need.
+// of what is left to the allocator, it keeps what its own books call free.
 #include "shim/snapshot/resident.hpp"
 
 #include <algorithm>
@@ -7,11 +7,11 @@
 #include "report/categories.hpp"
 #include "report/units.hpp"
 #include "shim/hotspot/reservations.hpp"
-#include "shim/libc/glibc_layout.hpp"
 #include "shim/os/system.hpp"
 #include "shim/proc/address_space.hpp"
 #include "shim/proc/proc.hpp"
 #include "shim/snapshot/claims.hpp"
+#include "shim/snapshot/free_space.hpp"
 #include "shim/track/block_map.hpp"
 #include "shim/track/mappings.hpp"
 
@@ -22,9 +22,7 @@ namespace {
 // mapping memory while smaps counts a mapping, so it is used only where the space is mostly empty.
 constexpr Bytes kEmptySpaceToWalkBytes = 16 * kGB;
 
-std::string own_file(std::string_view name) {
-  return std::string(os::kOwnProc) + "/" + std::string(name);
-}
+using Source = os::ResidentPages::Source;
 
 class Census {
  public:
@@ -33,11 +31,14 @@ class Census {
   bool count_by_pagemap();
   // False, with errno set, where that cannot be read.
   bool count_by_smaps();
-  void share_out_blocks();
+  // False where the allocator could not be asked what is free.
+  bool share_out_blocks();
 
   ResidentRows rows;
-  Claims claims;
-  os::ResidentPages pages{own_file("pagemap")};
+  std::optional<os::AllocatorBooks> books =
+      track::allocator_library.empty() ? read_allocator_books() : std::nullopt;
+  Claims claims{books ? books->heaps() : std::span<const os::Heap>()};
+  os::ResidentPages pages;
   Count mapping_count = 0;
 
  private:
@@ -53,15 +54,16 @@ class Census {
 
 bool Census::count_by_pagemap() {
   const Bytes before_bytes = os::read_rss_bytes().value_or(0);
-  if (!pages.is_exact()) return false;
+  if (pages.source() != Source::pagemap) return false;
   Bytes budget_bytes = 2 * before_bytes + kEmptySpaceToWalkBytes;
-  const bool was_read = os::for_each_kernel_mapping(own_file("maps"), [&](const os::KernelMapping& mapping) {
-    ++mapping_count;
-    if (!mapping.accessible) return;
-    budget_bytes -= static_cast<Bytes>(mapping.end - mapping.start);
-    if (budget_bytes >= 0) count(mapping);
-  });
-  if (!was_read || budget_bytes < 0) return false;
+  const bool was_read =
+      os::for_each_kernel_mapping(os::own_proc_file("maps"), [&](const os::KernelMapping& mapping) {
+        ++mapping_count;
+        if (!mapping.accessible) return;
+        budget_bytes -= static_cast<Bytes>(mapping.end - mapping.start);
+        if (budget_bytes >= 0) count(mapping);
+      });
+  if (!was_read || budget_bytes < 0 || pages.source() != Source::pagemap) return false;
   const Bytes rss_bytes = std::min(before_bytes, os::read_rss_bytes().value_or(0));
   const Bytes missed_bytes = std::max<Bytes>(0, rss_bytes - rows.total_bytes());
   rows[kUnexplainedRow] += missed_bytes;
@@ -69,14 +71,13 @@ bool Census::count_by_pagemap() {
 }
 
 bool Census::count_by_smaps() {
-  return os::for_each_kernel_mapping(own_file("smaps"), [&](const os::KernelMapping& mapping) {
+  return os::for_each_kernel_mapping(os::own_proc_file("smaps"), [&](const os::KernelMapping& mapping) {
     ++mapping_count;
     if (mapping.rss_bytes > 0) count(mapping);
   });
 }
 
 void Census::count(const os::KernelMapping& mapping) {
-  if (mapping.name == "[heap]") claims.add_program_heap(mapping.start, mapping.end);
   if (mapping.is_file() || mapping.name == "[vdso]") {
     count_file(mapping);
   } else {
@@ -90,7 +91,7 @@ void Census::count_file(const os::KernelMapping& mapping) {
   RowId row = claims.from(mapping.start).row;
   // The JVM's heap and class archive can be files. Shared anonymous memory only looks like one.
   const bool is_jvms = row < kUnexplainedRow && is_hotspot_category(track::category_names[row]);
-  if (!is_jvms && mapping.name != "/dev/zero") {
+  if (!is_jvms && row != track::kMemstat && mapping.name != "/dev/zero") {
     const std::optional<os::Placement> library = os::locate_module(mapping.start);
     row = rows.row_for_path(mapping.name, library.has_value(), mapping.deleted, bytes);
     if (library) last_library_ = {library->start, os::page_ceiling(library->end), row};
@@ -110,7 +111,8 @@ Claim Census::part_from(os::Address start, const os::KernelMapping& mapping) con
 }
 
 void Census::add(Claim part, Bytes bytes) {
-  if (part.row == kUnexplainedRow && bytes > 0 && os::glibc::is_stack_end(part.end))
+  if (part.row == kUnexplainedRow && bytes > 0 && !pages.is_absent(part.end - 1) &&
+      os::is_stack_end(part.end))
     part.row = kSpareStacksRow;
   rows[part.row] += bytes;
 }
@@ -134,16 +136,21 @@ void Census::count_anonymous(const os::KernelMapping& mapping) {
   if (mapping.rss_bytes) add(largest, left_bytes);
 }
 
-void Census::share_out_blocks() {
+bool Census::share_out_blocks() {
   const bool is_glibc = track::allocator_library.empty();
+  std::optional<FreeChunks> free_chunks;
+  if (books) free_chunks.emplace(*books, pages);
+  UnseenBlocks unseen;
   Claim around;
   track::block_map.for_each([&](os::Address start, track::Block block) {
     if (start < around.start || start >= around.end) around = claims.from(start);
     const std::size_t bytes = block.bytes + track::ledger.accounts[block.account].key.overhead_bytes;
     os::Address end = start + (bytes <= 8 ? 8 : (bytes + 15) & ~std::size_t{15});
+    unseen.pass(bytes);
     if (is_glibc) {
-      start -= os::glibc::kChunkHeaderBytes;
-      end = start + os::glibc::chunk_bytes(bytes);
+      start -= os::kChunkHeaderBytes;
+      end = start + os::chunk_bytes(bytes);
+      if (free_chunks) free_chunks->pass({start, end});
       // Outside its heaps, glibc maps whole pages for one large block.
       if (around.row == kUnexplainedRow && bytes >= os::page_bytes()) {
         end = os::page_ceiling(end);
@@ -152,6 +159,10 @@ void Census::share_out_blocks() {
     }
     rows.move(around.row, track::category_of(block.account), pages.bytes_in(start, end));
   });
+  const std::optional<Bytes> unseen_bytes =
+      free_chunks ? std::max<Bytes>(0, rows[kAllocatorRow] - free_chunks->finish()) : unseen.finish();
+  rows.move(kAllocatorRow, kUnexplainedRow, unseen_bytes.value_or(0));
+  return unseen_bytes || track::ledger.total_malloc.peak().bytes == 0;
 }
 
 // Which arena has which chunk is not kept, so their resident bytes are shared in proportion.
@@ -204,26 +215,30 @@ void add_circumstances(Resident& resident, std::string_view status) {
 
 void add_resident(Snapshot& snapshot) {
   Resident& resident = snapshot.resident;
-  const std::string status = os::read_file(own_file("status")).value_or("");
+  const std::string status = os::read_file(os::own_proc_file("status")).value_or("");
   add_circumstances(resident, status);
 
   // pagemap shows pages from hugetlbfs, which are no part of RSS.
   const bool has_reserved_huge_pages = os::find_number(status, "HugetlbPages:") > 0;
   std::optional<Census> census(std::in_place);
   if ((has_reserved_huge_pages || !census->count_by_pagemap()) && !census.emplace().count_by_smaps()) {
-    return snapshot.notes.push_back({feature::kResident, os::describe_failed_read(own_file("smaps"))});
+    return snapshot.notes.push_back(
+        {feature::kResident, os::describe_failed_read(os::own_proc_file("smaps"))});
   }
-  if (!census->pages.is_exact()) {
-    snapshot.notes.push_back(
-        {feature::kResident,
-         "pagemap cannot be read, so a page that was read but never written counts as resident"});
+  const auto note = [&](const char* reason) { snapshot.notes.push_back({feature::kResident, reason}); };
+  if (!census->share_out_blocks()) {
+    note(track::allocator_library.empty()
+             ? "the allocator's books cannot be read, so what it holds free is under unexplained"
+             : "the allocator was not asked what is free, so its row includes any blocks that bypass malloc");
   }
-  census->share_out_blocks();
+  if (census->pages.source() != Source::pagemap) {
+    note("pagemap cannot be read, so the rows are estimates where owners share a mapping");
+  }
   share_out_arena_chunks(snapshot, census->rows);
   set_aside_heap_aliases(census->rows);
   census->rows.write_to(resident, allocator_name());
   resident.mapping_count = census->mapping_count;
-  if (track::allocator_library.empty()) resident.allocator_arenas = census->claims.glibc_arenas();
+  if (census->books) resident.allocator_arenas = census->books->arena_count();
 }
 
 }  // namespace memstat::dump

@@ -36,6 +36,20 @@ std::string category_of(const track::SiteRecord& site) {
   return std::string(track::category_names[site.category]);
 }
 
+Region region_of(const Stack& stack, os::ResidentPages& pages) {
+  const os::Address end = stack.start + stack.reserved_bytes;
+  Region region{{stack.start, end}, category::kThreadStack};
+  // A stack fills from its top.
+  const os::Address first =
+      pages.source() == os::ResidentPages::Source::pagemap ? stack.start : end - stack.resident_bytes;
+  for (os::Address page = first; page < end; page += os::page_bytes()) {
+    if (pages.is_absent(page)) continue;
+    if (region.committed.empty() || region.committed.back().end != page) region.committed.push_back({page});
+    region.committed.back().end = std::min(end, page + os::page_bytes());
+  }
+  return region;
+}
+
 auto rank(const Site& site) {
   return site.malloc ? std::tuple(1, site.malloc->bytes, site.malloc->peak_bytes)
                      : std::tuple(0, site.mmap->reserved_bytes, site.mmap->peak_bytes);
@@ -96,15 +110,11 @@ std::vector<Region> list_regions() {
     if (committed.empty() || committed.back().end != range.start) committed.push_back({range.start});
     committed.back().end = range.end;
   }
-  track::for_each_thread([&](const track::ThreadRecord& thread) {
-    if (!is_counted(thread)) return;
-    const track::StackUsage stack = track::measure_stack(thread);
-    Region region{{stack.start, stack.start + stack.reserved_bytes}, category::kThreadStack};
-    os::for_each_resident_run(stack.start, stack.reserved_bytes, [&](os::Address start, std::size_t bytes) {
-      region.committed.push_back({start, start + bytes});
-    });
-    regions.push_back(std::move(region));
-  });
+  os::ResidentPages pages;
+  pages.count_shared_pages();
+  for (const Stack& stack : measure_stacks(pages)) {
+    regions.push_back(region_of(stack, pages));
+  }
   std::ranges::sort(regions, {}, [](const Region& region) { return region.range.start; });
   return regions;
 }

@@ -51,12 +51,12 @@ void add_tracked_categories(Snapshot& snapshot, const track::Readings& readings)
 }
 
 // Our tables are mapped whole and filled a page at a time, so what counts as committed is what is resident.
-Space measure_own_memory() {
+Space measure_own_memory(os::ResidentPages& pages) {
   static constinit Bytes peak_bytes = 0;
   Space space;
   os::for_each_own_mapping([&](os::Address start, std::size_t bytes) {
     space.reserved_bytes += static_cast<Bytes>(bytes);
-    space.committed_bytes += static_cast<Bytes>(os::resident_bytes(start, bytes));
+    space.committed_bytes += pages.bytes_in(start, start + bytes);
   });
   space.peak_bytes = peak_bytes = std::max(peak_bytes, space.committed_bytes);
   return space;
@@ -108,13 +108,20 @@ void add_losses(Snapshot& snapshot) {
 
 Snapshot build_summary(const track::Readings& readings) {
   Snapshot snapshot;
-  const Space own_memory = measure_own_memory();
+  os::ResidentPages pages;
+  pages.count_shared_pages();
+  const Space own_memory = measure_own_memory(pages);
   snapshot.process = describe_process();
   snapshot.peak_error_bytes = readings.peak_error_bytes;
   snapshot.notes = config().notes;
   add_tracked_categories(snapshot, readings);
   snapshot.categories[track::kMemstat].mmap = own_memory;
-  add_stacks(snapshot);
+  add_stacks(snapshot, measure_stacks(pages));
+  if (pages.source() == os::ResidentPages::Source::none) {
+    snapshot.notes.push_back(
+        {feature::kCategories,
+         "/proc cannot be read, so thread stacks and Memstat count as wholly committed"});
+  }
   hotspot::add_jvm_figures(snapshot, readings);
   add_up(snapshot, readings);
   add_losses(snapshot);

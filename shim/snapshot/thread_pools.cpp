@@ -22,14 +22,14 @@ void add_blocks(ThreadPool& pool, std::string_view category, track::Amount live)
 
 std::vector<ThreadPool> list_thread_pools(const track::Readings& readings) {
   std::vector<ThreadPool> pools(track::NameTable::kCapacity);
-  track::for_each_thread([&](const track::ThreadRecord& thread) {
-    if (!is_counted(thread)) return;
-    const track::StackUsage stack = track::measure_stack(thread);
-    ThreadPool& pool = pools[thread.pool];
+  os::ResidentPages pages;
+  pages.count_shared_pages();
+  for (const Stack& stack : measure_stacks(pages)) {
+    ThreadPool& pool = pools[stack.pool];
     ++pool.threads;
-    pool.stack_reserved_bytes += static_cast<Bytes>(stack.reserved_bytes);
-    pool.stack_resident_bytes += static_cast<Bytes>(stack.resident_bytes);
-  });
+    pool.stack_reserved_bytes += stack.reserved_bytes;
+    pool.stack_resident_bytes += stack.resident_bytes;
+  }
   for (track::AccountId id = 0; id < readings.accounts.size(); ++id) {
     if (readings.accounts[id].count == 0) continue;
     add_blocks(pools[track::ledger.accounts[id].key.pool], track::category_names[track::category_of(id)],

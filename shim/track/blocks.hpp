@@ -25,6 +25,13 @@ namespace memstat::track {
   count_allocation(block.account, block.bytes);
 }
 
+// For an address that our private heap is about to use. A block that was freed past the hooks can have left
+// its record there, and free would then hand ours to the host's allocator.
+inline void clear_stale_block(const void* pointer) {
+  const Block stale = block_map.take(os::address_of(pointer));
+  if (stale.account != 0) count_unbatched(stale.account, stale.bytes, -1);
+}
+
 // Gives the block that was recorded there, if any.
 [[gnu::always_inline]] inline Block remove_block(const void* pointer) {
   const Block block = block_map.take(os::address_of(pointer));

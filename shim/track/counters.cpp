@@ -1,7 +1,6 @@
 #include "shim/track/counters.hpp"
 
-#include <sys/single_threaded.h>
-
+#include "shim/libc/libc.hpp"
 #include "shim/os/system.hpp"
 #include "shim/track/batch_pool.hpp"
 
@@ -27,7 +26,7 @@ struct ProcessRate {
 constinit ProcessRate process_rate{};
 
 void tick_for_process() {
-  if (__libc_single_threaded != 0 || ++process_rate.ticks % kTicksBetweenReviews != 0) return;
+  if (os::is_single_threaded() || ++process_rate.ticks % kTicksBetweenReviews != 0) return;
   constexpr std::int64_t kCalls = std::int64_t{kTicksBetweenReviews} * kCallsInATick;
   const std::int64_t now_ns = os::clock_ns();
   set_process_busy(now_ns - process_rate.last_review_ns.exchange(now_ns) <
@@ -102,6 +101,13 @@ void settle_peak(Reading& reading, const Gauge& gauge) {
 
 }  // namespace
 
+void count_unbatched(AccountId account, std::size_t bytes, int count) {
+  const Amount change{static_cast<std::int64_t>(bytes) * count, count};
+  charge_account(account, change, change);
+  charge_category(category_of(account), change, change);
+  ledger.total_malloc.add(change);
+}
+
 void count_slowly(AccountId account, std::size_t bytes, int count) {
   ThreadState& thread = this_thread;
   if (--thread.calls_until_review <= 0) review_rate(thread);
@@ -111,10 +117,7 @@ void count_slowly(AccountId account, std::size_t bytes, int count) {
     borrowed->post_all_now_and_then();
     borrowed->drop();
   } else {
-    const Amount change{static_cast<std::int64_t>(bytes) * count, count};
-    charge_account(account, change, change);
-    charge_category(category_of(account), change, change);
-    ledger.total_malloc.add(change);
+    count_unbatched(account, bytes, count);
   }
   if (thread.observer != nullptr) thread.observer(account, bytes, count);
 }
@@ -166,7 +169,7 @@ Readings read_counters() {
 
   // Each batch hides at most kBatchBytes, and the one that posts can overstate its high by as much again.
   const auto batches = static_cast<std::int64_t>(all_batches().size());
-  if (batches != 0 && __libc_single_threaded == 0) readings.peak_error_bytes = (batches + 1) * kBatchBytes;
+  if (batches != 0 && !os::is_single_threaded()) readings.peak_error_bytes = (batches + 1) * kBatchBytes;
   return readings;
 }
 

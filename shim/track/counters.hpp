@@ -22,13 +22,16 @@ void count_slowly(AccountId account, std::size_t bytes, int count);
 
 [[gnu::always_inline]] inline void count_free(AccountId account, std::size_t bytes) {
   ThreadState& thread = this_thread;
-  // Frees do not bring a review nearer, so it is their bytes that keep a batched count from overflowing.
-  if (bytes != 0 && thread.batch != nullptr) [[likely]] {
+  // Frees bring a review nearer too, which keeps a batched count from overflowing.
+  if (thread.batch != nullptr && --thread.calls_until_review > 0) [[likely]] {
     thread.batch->subtract(account, bytes);
   } else {
     count_slowly(account, bytes, -1);
   }
 }
+
+// Straight into the shared counters. Unlike the others, it may interrupt a thread that is counting.
+void count_unbatched(AccountId account, std::size_t bytes, int count);
 
 // While it is, threads without a batch borrow one for each call. The next review of its rate decides anew.
 void set_process_busy(bool busy);

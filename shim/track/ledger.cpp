@@ -23,7 +23,7 @@ std::uint64_t hash_of(std::span<FrameRecord* const> frames, CategoryId category,
 }
 
 SiteId add_site(std::span<FrameRecord* const> frames, CategoryId category, bool is_mapping) {
-  if (ledger.site_count == kMaxSites) return 0;
+  if (!ledger.sites.reserve(ledger.site_count)) return 0;
   auto* copy = static_cast<FrameRecord**>(os::allocate_permanently(frames.size_bytes() + 1));
   if (copy == nullptr) return 0;
   std::ranges::copy(frames, copy);
@@ -56,7 +56,6 @@ void charge_category_space(CategoryId id, std::int64_t reserved_bytes, std::int6
 constinit Ledger ledger{};
 
 void open_ledger() {
-  os::adopt_pages(&ledger, sizeof ledger);
   ledger.sites[kOverflowMappingSite].is_mapping = true;
   ledger.site_count = kOverflowMappingSite + 1;
   ledger.accounts[kOverflowAccount].key = {.site = kOverflowSite};
@@ -92,7 +91,7 @@ AccountId account_for(const AccountKey& key) {
   const std::uint64_t packed = std::uint64_t{key.site} << 24 | unsigned{key.pool} << 16 |
                                unsigned{key.hotspot_tag} << 8 | key.overhead_bytes;
   AccountId* id = accounts_by_key.find_or_add({packed, key.java_stack});
-  if (id != nullptr && *id == 0 && ledger.account_count < kMaxAccounts) {
+  if (id != nullptr && *id == 0 && ledger.accounts.reserve(ledger.account_count)) {
     ledger.accounts[ledger.account_count].key = key;
     *id = ledger.account_count++;
   }

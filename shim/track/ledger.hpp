@@ -11,6 +11,7 @@
 #include "report/category_names.hpp"
 #include "shim/arch/unwind_rule.hpp"
 #include "shim/elf/module.hpp"
+#include "shim/track/chunked_array.hpp"
 #include "shim/track/gauge.hpp"
 #include "shim/track/name_table.hpp"
 
@@ -95,8 +96,8 @@ inline constexpr SiteId kOverflowMappingSite = 2;
 inline constexpr AccountId kOverflowAccount = 1;
 
 struct Ledger {
-  alignas(os::kLargestPageBytes) std::array<AccountRecord, kMaxAccounts> accounts;
-  alignas(os::kLargestPageBytes) std::array<SiteRecord, kMaxSites> sites;
+  ChunkedArray<AccountRecord, kMaxAccounts> accounts;
+  ChunkedArray<SiteRecord, kMaxSites> sites;
   std::array<CategoryRecord, NameTable::kCapacity> categories;
   alignas(64) Gauge total_malloc;
   alignas(64) std::atomic<std::uint32_t> account_count;

@@ -53,22 +53,6 @@ void enter(os::Address stack_start, os::Address stack_end, PoolId pool, bool is_
   record->id = static_cast<pid_t>(os::system_call(SYS_gettid));
 }
 
-bool is_mapped(os::Address page) {
-  unsigned char state = 0;
-  return os::system_call(SYS_mincore, page, os::page_bytes(), &state) == 0;
-}
-
-// How far the first thread's stack has grown.
-os::Address lowest_mapped_page(os::Address limit, os::Address end) {
-  os::Address start = end;
-  for (std::size_t step = 16 * os::page_bytes(); step >= os::page_bytes(); step /= 2) {
-    while (start - limit >= step && is_mapped(start - step)) {
-      start -= step;
-    }
-  }
-  return start;
-}
-
 constexpr std::string_view kSeparators = " -_#.:";
 
 os::FixedText<kLongestThreadName> without_numbers(std::string_view name) {
@@ -155,16 +139,6 @@ void for_each_thread(const std::function<void(const ThreadRecord&)>& visit) {
   for (const ThreadRecord* record = records; record != nullptr; record = record->next) {
     if (record->id != 0) visit(*record);
   }
-}
-
-StackUsage measure_stack(const ThreadRecord& thread) {
-  os::Address start = thread.stack_start;
-  const os::Address end = thread.stack_end;
-  // The record may be changing hands.
-  constexpr std::size_t kLargestPlausibleBytes = std::size_t{16} << 30;
-  if (end - start > kLargestPlausibleBytes || start != thread.stack_start) return {};
-  if (thread.is_first) start = lowest_mapped_page(start, end);
-  return {start, end - start, std::min(end - start, os::resident_bytes(start, end - start))};
 }
 
 }  // namespace memstat::track

@@ -13,8 +13,8 @@
 namespace memstat::track {
 
 // A pool is a thread name without its digits. A thread starts in its creator's, as it does with its name.
-enum : PoolId { kMainPool, kOtherPools };
-inline constinit NameTable pool_names{"main", "other"};
+enum : PoolId { kMainPool, kUnjoinedPool, kOtherPools };
+inline constinit NameTable pool_names{"main", "(ended, never joined)", "other"};
 
 // Reused by later threads and never freed, so a dump reads them without a lock.
 struct ThreadRecord {
@@ -47,13 +47,5 @@ void set_thread_name(pthread_t thread, std::string_view name);
 ThreadState& state_of(pthread_t thread);
 
 void for_each_thread(const std::function<void(const ThreadRecord&)>& visit);
-
-struct StackUsage {
-  os::Address start = 0;
-  std::size_t reserved_bytes = 0;
-  std::size_t resident_bytes = 0;
-};
-
-StackUsage measure_stack(const ThreadRecord& thread);
 
 }  // namespace memstat::track

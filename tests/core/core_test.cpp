@@ -84,9 +84,9 @@ void hold_against_a_map(BlockMap& map, bool tiny) {
   for (const auto& [address, block] : model) {
     REQUIRE(map.take(address) == block);
   }
-  CHECK(map.resident_bytes() > 0);
+  CHECK(map.written_bytes() > 0);
   map.trim();
-  CHECK(map.resident_bytes() == 0);
+  CHECK(map.written_bytes() == 0);
 }
 
 // What Mappings should hold, a page at a time.
@@ -398,7 +398,7 @@ TEST_CASE("threads come and go, and free each other's blocks, during dumps") {
       [] {
         read_counters();
         block_map.trim();
-        for_each_thread(measure_stack);
+        for_each_thread([](const ThreadRecord& thread) { CHECK(thread.pool < pool_names.size()); });
       });
   CHECK(read_counters().sites[site].current.count == 16);
   std::ranges::for_each(passed, free_block);

@@ -54,15 +54,23 @@ TEST_CASE("resident: only a block's written pages count") {
 }
 
 TEST_CASE("resident: a raw mapping is unexplained, however pages are counted") {
-  const Arguments steps =
-      GENERATE(Arguments{"neighbours"}, Arguments{"terabytes"}, Arguments{"neighbours", "child"},
-               Arguments{"terabytes", "child"}, Arguments{"neighbours", "no_pagemap"});
+  const Arguments steps = GENERATE(Arguments{"neighbours"}, Arguments{"terabytes"},
+                                   Arguments{"neighbours", "child"}, Arguments{"terabytes", "child"});
   const Snapshot snapshot = dump_after(steps);
   CAPTURE(steps, describe(snapshot));
   CHECK(resident_bytes(snapshot, RowKind::category, "Program") == 6 * kMB);
   CHECK(is_near(snapshot.resident.unexplained_bytes, 8 * kMB));
   CHECK(is_near(resident_bytes(snapshot, RowKind::allocator), 0));
-  CHECK(note_on(snapshot, "resident").empty() == (steps.back() != "no_pagemap"));
+  CHECK(note_on(snapshot, "resident").empty());
+}
+
+TEST_CASE("resident: without pagemap, owners of one mapping share its pages, and a note says so") {
+  const Snapshot snapshot = dump_after({"neighbours", "no_pagemap"});
+  INFO(describe(snapshot));
+  CHECK(is_near(resident_bytes(snapshot, RowKind::category, "Program") + snapshot.resident.unexplained_bytes,
+                14 * kMB));
+  CHECK(is_near(resident_bytes(snapshot, RowKind::allocator), 0));
+  CHECK_THAT(note_on(snapshot, "resident"), contains("estimates"));
 }
 
 TEST_CASE("resident: protected pages still count") {

@@ -1,0 +1,71 @@
+// What the C library's allocator says of its own memory, which no hook sees it map. Everything is read
+// through the kernel and checked, since threads go on allocating. No lock of the allocator's is taken.
+// These allocate, so they are not for hooks.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "shim/arch/cpu.hpp"
+
+namespace memstat::os {
+
+// A chunk is a block with its header and padding. Its span starts with the header.
+inline constexpr std::size_t kChunkHeaderBytes = 8;
+inline constexpr std::size_t kSmallestChunkBytes = 32;
+
+constexpr std::size_t chunk_bytes(std::size_t block_bytes) {
+  const std::size_t bytes = (block_bytes + kChunkHeaderBytes + 15) & ~std::size_t{15};
+  return bytes < kSmallestChunkBytes ? kSmallestChunkBytes : bytes;
+}
+
+struct Heap {
+  Span mapped;
+  // All chunks lie here, one after the other, but for what the host has taken by sbrk.
+  Span chunks;
+  // The free space that follows them.
+  Span top;
+};
+
+class AllocatorBooks {
+ public:
+  // `libc_data` is the library's writable segment, and `program_heap` the brk heap. Empty where the layout is
+  // not one that we know, the kernel refuses, or nothing has been allocated yet.
+  static std::optional<AllocatorBooks> read(Span libc_data, Span program_heap);
+
+  // By address.
+  const std::vector<Heap>& heaps() const { return heaps_; }
+  std::size_t arena_count() const { return arenas_.size(); }
+
+  // Reading avoids the pages for which this is true, so that it brings none back from swap.
+  std::function<bool(Address)> is_absent = [](Address) { return false; };
+
+  // Calls visit(chunk, is_free) from the chunk at the span's start to the span's end. False where a header
+  // made no sense before that. The chunks of for_each_fast_chunk look as if in use.
+  bool walk(Span span, const std::function<void(Span, bool)>& visit);
+  // The small free chunks that are only on lists. In no order.
+  void for_each_fast_chunk(const std::function<void(Span)>& visit);
+
+  // The chunk that is mapped for itself at this page, if any.
+  std::optional<Span> mapped_chunk_at(Address page);
+
+ private:
+  bool add_heaps(Address arena, Span program_heap);
+  std::optional<Address> word_at(Address address);
+  bool is_in_thread_cache(Span chunk);
+  bool is_in_a_heap(Address address) const;
+
+  std::vector<Address> arenas_;
+  std::vector<Heap> heaps_;
+  // Sorted. The random key that marks a chunk in a thread's cache is one of them.
+  std::vector<Address> possible_keys_;
+  Address page_ = 0;
+  std::vector<Address> page_words_;
+};
+
+// Whether a thread's stack ends here. The C library keeps those of ended threads for later ones.
+bool is_stack_end(Address end);
+
+}  // namespace memstat::os

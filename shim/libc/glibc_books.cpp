@@ -1,0 +1,220 @@
+// The layouts are malloc_state and malloc_chunk of malloc/malloc.c, and heap_info of malloc/arena.c.
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "shim/libc/allocator_books.hpp"
+#include "shim/os/files.hpp"
+#include "shim/os/system.hpp"
+
+namespace memstat::os {
+namespace {
+
+constexpr std::size_t kWord = sizeof(Address);
+// Every arena but the first is made of heaps, each at a multiple of this size.
+constexpr std::size_t kHeapSpanBytes = std::size_t{64} << 20;
+constexpr std::size_t kMostArenas = 1 << 14;
+constexpr std::size_t kMostHeaps = 1 << 16;
+constexpr std::size_t kLargestCachedBytes = 1040;
+
+// The low bits of a chunk's size.
+enum : Address { kPreviousInUse = 1, kMapped = 2, kFlags = 15 };
+
+// An arena from its fast bins on. What comes before them differs between versions.
+struct Arena {
+  std::array<Address, 10> fast_bins;
+  Address top;
+  Address last_remainder;
+  std::array<Address, 254> bins;
+  std::array<std::uint32_t, 4> bin_map;
+  Address next;
+  Address next_free;
+  std::array<std::size_t, 3> counts;
+};
+
+struct HeapHeader {
+  Address arena;
+  Address previous;
+  std::size_t used_bytes;
+  std::size_t accessible_bytes;
+};
+
+// glibc points to the word before a chunk's header.
+Address header_of(Address chunk) {
+  return chunk + kWord;
+}
+
+Address first_header_after(Address address) {
+  return header_of((address + 15) & ~Address{15});
+}
+
+// An empty bin points to itself, and the last is never used.
+bool is_empty_bin(Address address, Address forward, Address back) {
+  return forward == address - 2 * kWord && back == forward;
+}
+
+constexpr std::size_t kLastBinOffset = offsetof(Arena, bin_map) - 2 * kWord;
+
+// From 2.32, a link in a list of small chunks is mixed with its own address.
+Address reveal(Address link, Address place) {
+  return link ^ (place >> 12);
+}
+
+// Where our view of an arena starts, given glibc's pointer to it.
+std::optional<Address> arena_at(Address pointer) {
+  for (const Address arena : {pointer + 2 * kWord, pointer + kWord}) {
+    const auto bin = read_memory<std::array<Address, 2>>(arena + kLastBinOffset);
+    if (bin && is_empty_bin(arena + kLastBinOffset, (*bin)[0], (*bin)[1])) return arena;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<AllocatorBooks> AllocatorBooks::read(Span libc_data, Span program_heap) {
+  const Address start = libc_data.start & ~(kWord - 1);
+  std::vector<Address> words((libc_data.end - start) / kWord);
+  if (!read_memory(start, words.data(), words.size() * kWord)) return std::nullopt;
+  AllocatorBooks books;
+  Address main_arena = 0;
+  for (std::size_t index = 0; index + 1 < words.size(); ++index) {
+    const Address address = start + index * kWord;
+    if (is_empty_bin(address, words[index], words[index + 1])) main_arena = address - kLastBinOffset;
+    if (words[index] >> kAddressBits != 0) books.possible_keys_.push_back(words[index]);
+  }
+  std::ranges::sort(books.possible_keys_);
+
+  // The arenas form a ring.
+  for (std::optional<Address> arena = main_arena; books.arenas_.empty() || arena != main_arena;) {
+    if (!arena || *arena == 0 || books.arenas_.size() == kMostArenas) return std::nullopt;
+    books.arenas_.push_back(*arena);
+    // A heap can be unmapped while it is read.
+    for (int attempt = 0; attempt < 3 && !books.add_heaps(*arena, program_heap); ++attempt) {
+    }
+    arena = arena_at(read_memory<Address>(*arena + offsetof(Arena, next)).value_or(0));
+  }
+  std::ranges::sort(books.heaps_, {}, [](const Heap& heap) { return heap.mapped.start; });
+  return books;
+}
+
+bool AllocatorBooks::add_heaps(Address arena, Span program_heap) {
+  const Address top = header_of(read_memory<Address>(arena + offsetof(Arena, top)).value_or(0));
+  const std::optional<Address> top_size = read_memory<Address>(top);
+  if (!top_size) return false;
+  Span free_end{top, top - kWord + (*top_size & ~kFlags)};
+  if (arena == arenas_.front()) {
+    // Where brk fails, the first arena goes on in mappings that it keeps no list of.
+    if (top < program_heap.start || top >= program_heap.end) free_end = {program_heap.end, program_heap.end};
+    free_end.end = std::min(free_end.end, program_heap.end);
+    if (program_heap.start != program_heap.end) {
+      heaps_.push_back({program_heap, {first_header_after(program_heap.start), free_end.start}, free_end});
+    }
+    return true;
+  }
+  std::vector<Heap> found;
+  for (Address start = top & ~(kHeapSpanBytes - 1); start != 0;) {
+    const HeapHeader header = read_memory<HeapHeader>(start).value_or(HeapHeader{});
+    if (arena - header.arena > 2 * kWord || header.used_bytes > header.accessible_bytes ||
+        header.accessible_bytes > kHeapSpanBytes || header.previous % kHeapSpanBytes != 0 ||
+        found.size() == kMostHeaps) {
+      return false;
+    }
+    // Chunks follow the heap's header or, in an arena's first heap, the arena that comes after it.
+    const Address first = first_header_after(header.previous == 0 ? arena + sizeof(Arena)
+                                                                  : start + header.arena % kHeapSpanBytes);
+    const Address end = start + header.accessible_bytes;
+    const Address chunks_end = found.empty() ? top : start + header.used_bytes;
+    found.push_back({{start, end}, {first, chunks_end}, {std::min(chunks_end, end), end}});
+    start = header.previous;
+  }
+  heaps_.insert(heaps_.end(), found.begin(), found.end());
+  return true;
+}
+
+std::optional<Address> AllocatorBooks::word_at(Address address) {
+  if (page_floor(address) != page_) {
+    page_ = 0;
+    page_words_.resize(page_bytes() / kWord);
+    if (is_absent(address) || !read_memory(page_floor(address), page_words_.data(), page_bytes()))
+      return std::nullopt;
+    page_ = page_floor(address);
+  }
+  if (page_ == 0) return std::nullopt;
+  return page_words_[(address - page_) / kWord];
+}
+
+bool AllocatorBooks::is_in_a_heap(Address address) const {
+  const auto heap =
+      std::ranges::upper_bound(heaps_, address, {}, [](const Heap& each) { return each.mapped.end; });
+  return heap != heaps_.end() && address >= heap->mapped.start;
+}
+
+// Such a chunk holds a link and the key. Before 2.34 the key is the cache's own address.
+bool AllocatorBooks::is_in_thread_cache(Span chunk) {
+  if (chunk.end - chunk.start > kLargestCachedBytes) return false;
+  const Address block = chunk.start + kWord;
+  const Address next = reveal(word_at(block).value_or(0), block);
+  if (next % 16 != 0 || (next != 0 && !is_in_a_heap(next))) return false;
+  const Address key = word_at(block + kWord).value_or(0);
+  return is_in_a_heap(key) || std::ranges::binary_search(possible_keys_, key);
+}
+
+bool AllocatorBooks::walk(Span span, const std::function<void(Span, bool)>& visit) {
+  for (Address start = span.start; start < span.end;) {
+    const std::size_t bytes = word_at(start).value_or(0) & ~kFlags;
+    // A heap that was left behind ends in two markers, which are smaller than any chunk.
+    if (bytes < kSmallestChunkBytes || bytes > span.end - start)
+      return span.end - start < 2 * kSmallestChunkBytes;
+    const Span chunk{start, start + bytes};
+    const bool is_cached = is_in_thread_cache(chunk);
+    const std::optional<Address> next_size = word_at(chunk.end);
+    if (!next_size) return false;
+    const bool is_free = (*next_size & kPreviousInUse) == 0;
+    // A free chunk repeats its size at its end.
+    if (is_free && word_at(chunk.end - kWord) != bytes) return false;
+    visit(chunk, is_free || is_cached);
+    start = chunk.end;
+  }
+  return true;
+}
+
+void AllocatorBooks::for_each_fast_chunk(const std::function<void(Span)>& visit) {
+  for (const Address arena : arenas_) {
+    const auto heads = read_memory<decltype(Arena::fast_bins)>(arena);
+    for (std::size_t bin = 0; heads && bin < heads->size(); ++bin) {
+      const std::size_t bytes = kSmallestChunkBytes + 16 * bin;
+      // A list that changes while it is read can lead in a circle, which meets this mark again.
+      Address mark = 0;
+      std::size_t steps = 0;
+      for (Address chunk = (*heads)[bin]; chunk != mark && chunk % 16 == 0 && is_in_a_heap(chunk);) {
+        const Address header = header_of(chunk);
+        const std::optional<Address> link = word_at(header + kWord);
+        if (!link || (word_at(header).value_or(0) & ~kFlags) != bytes) break;
+        visit({header, header + bytes});
+        if (std::has_single_bit(++steps)) mark = chunk;
+        chunk = is_in_a_heap(*link) ? *link : reveal(*link, header + kWord);
+      }
+    }
+  }
+}
+
+std::optional<Span> AllocatorBooks::mapped_chunk_at(Address page) {
+  const Address size = word_at(page + kWord).value_or(0);
+  if (word_at(page) != 0 || size % page_bytes() != kMapped || size < page_bytes() ||
+      size >> kAddressBits != 0)
+    return std::nullopt;
+  return Span{header_of(page), page + (size & ~kFlags)};
+}
+
+// The top of a stack holds the thread's control block, whose first and third words point to itself.
+bool is_stack_end(Address end) {
+  const Address page = end - kSmallestPageBytes;
+  const auto words = read_memory<std::array<Address, kSmallestPageBytes / kWord>>(page);
+  for (std::size_t index = 0; words && index < words->size(); index += 8) {
+    const Address address = page + index * kWord;
+    if ((*words)[index] == address && (*words)[index + 2] == address) return true;
+  }
+  return false;
+}
+
+}  // namespace memstat::os
