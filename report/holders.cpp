@@ -43,6 +43,7 @@ std::string describe_path(const Holder& holder) {
   if (holder.path.empty()) return holder.holder;
   std::string text = holder.path[0] + (holder.root == RootKind::static_field ? " (static)" : "");
   if (holder.root == RootKind::library || holder.root == RootKind::native_memory) return text;
+  if (holder.path.size() == 1 && class_of(holder.path[0]) == holder.holder) return text;
   std::string_view last = last_parts(holder.holder, 1);
   for (std::size_t index = 1; index < holder.path.size(); ++index) {
     const std::string_view step = holder.path[index];

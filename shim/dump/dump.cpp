@@ -5,12 +5,16 @@
 
 #include "report/json_writer.hpp"
 #include "report/output_path.hpp"
+#include "report/sections/page.hpp"
 #include "report/text_writer.hpp"
 #include "shim/dump/earlier_runs.hpp"
 #include "shim/dump/jit_log.hpp"
 #include "shim/dump/metrics_file.hpp"
 #include "shim/dump/queries.hpp"
 #include "shim/dump/staged_file.hpp"
+#include "shim/hotspot/heap/safepoint.hpp"
+#include "shim/hotspot/libjvm.hpp"
+#include "shim/os/deadline.hpp"
 #include "shim/os/lock.hpp"
 #include "shim/os/own_memory.hpp"
 #include "shim/os/private_heap.hpp"
@@ -18,6 +22,7 @@
 #include "shim/runtime/config.hpp"
 #include "shim/runtime/log.hpp"
 #include "shim/snapshot/snapshot_builder.hpp"
+#include "shim/snapshot/tracked_memory.hpp"
 
 namespace memstat::dump {
 namespace {
@@ -29,9 +34,14 @@ constinit os::SideStack stack(1 << 20);
 constinit std::atomic<bool> requested{false};
 constinit bool finished = false;
 constinit Count dumps_taken = 0;
+// Where the running dump left the host's stack for its own.
+constinit os::Address live_stack = 0;
 
-void run_locked(const std::function<void()>& work) {
+[[gnu::noinline]] void run_locked(const std::function<void()>& work) {
   if (finished) return;
+  // A register may have the only pointer to a block, so all are saved in this frame.
+  __builtin_unwind_init();
+  live_stack = os::address_of(__builtin_alloca(sizeof live_stack));
   stack.run([&] {
     try {
       work();
@@ -74,7 +84,41 @@ void print_summary(const Snapshot& snapshot) {
   print(summary);
 }
 
+void print_holders(const Snapshot& snapshot) {
+  std::string text;
+  const Sink sink = [&](std::string_view piece) { text += piece; };
+  write_holders(snapshot, Page(sink, config().settings.scale_bytes));
+  print(text);
+}
+
+// Gives the prefix, or nothing where the files could not be written.
+std::string save(const Snapshot& snapshot) {
+  std::string prefix = output_path(config().settings.output, *snapshot.process);
+  try {
+    write_files(snapshot, prefix);
+    log(LogLevel::info, "wrote " + prefix + ".txt and .json");
+    return prefix;
+  } catch (const std::runtime_error& error) {
+    log(LogLevel::warn, error.what());
+    return "";
+  }
+}
+
+bool wants_holders(Trigger trigger) {
+  const HoldersMode mode = config().settings.holders;
+  return trigger == Trigger::threshold ? mode != HoldersMode::off
+                                       : trigger != Trigger::query && mode == HoldersMode::all;
+}
+
 }  // namespace
+
+void add_holders(Snapshot& snapshot) {
+  if (snapshot.process->trigger == Trigger::exit && hotspot::libjvm() != nullptr)
+    return snapshot.notes.push_back({feature::kHolders, "a JVM's heap cannot be searched once it has ended"});
+  TrackedMemory memory;
+  const std::chrono::nanoseconds budget = config().settings.holders_budget;
+  holders::add_holders(snapshot, memory, budget.count(), live_stack);
+}
 
 void reserve_room_for_dumps() {
   stack.reserve();
@@ -93,19 +137,22 @@ std::string output_path(std::string pattern, const ProcessInfo& process) {
   return path.starts_with('/') || config().directory.empty() ? path : config().directory + "/" + path;
 }
 
-Written write_dump(Trigger trigger, bool may_print) {
+Written write_dump(Trigger trigger, bool may_print, bool with_holders) {
   Written written{build_snapshot(trigger)};
   ProcessInfo& process = *written.snapshot.process;
   if (dumps_taken == 0) dumps_taken = count_earlier_dumps(process);
   process.dump_number = ++dumps_taken;
-  if (may_print && config().settings.print) print_summary(written.snapshot);
-  const std::string prefix = output_path(config().settings.output, process);
-  try {
-    write_files(written.snapshot, prefix);
-    written.prefix = prefix;
-    log(LogLevel::info, "wrote " + prefix + ".txt and .json");
-  } catch (const std::runtime_error& error) {
-    log(LogLevel::warn, error.what());
+  with_holders = with_holders || wants_holders(trigger);
+  // Near a limit the process may not live to the end of a search, so the dump is first saved without one.
+  const bool searches_later = with_holders && trigger == Trigger::threshold;
+  const bool prints = may_print && config().settings.print;
+  if (with_holders && !searches_later) add_holders(written.snapshot);
+  if (prints) print_summary(written.snapshot);
+  written.prefix = save(written.snapshot);
+  if (searches_later) {
+    add_holders(written.snapshot);
+    save(written.snapshot);
+    if (prints) print_holders(written.snapshot);
   }
   return written;
 }
@@ -121,8 +168,11 @@ void answer_dump_request() {
 
 void finish_dumps() {
   if (!is_own_process()) return;
+  os::Deadline::process_is_ending = true;
   const os::Guard guard(os::Lock::dump, kExitPatienceNs);
   if (!guard.held()) return;
+  // A JVM that is ending would never stop for a search. Any other process can still have one.
+  os::Deadline::process_is_ending = hotspot::libjvm() != nullptr;
   const bool at_exit = config().settings.at_exit && may_dump_unasked();
   if (requested) run_locked(answer_dump_request);
   if (config().settings.jit == JitMode::print && may_dump_unasked()) {
@@ -139,6 +189,8 @@ void restart_dumps_after_fork() {
   requested = false;
   finished = false;
   forget_queries_after_fork();
+  os::Deadline::process_is_ending = false;
+  hotspot::heap::forget_jvm_after_fork();
   dumps_taken = 0;
 }
 

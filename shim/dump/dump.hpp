@@ -25,8 +25,11 @@ struct Written {
 };
 
 // Takes the next dump, writes its files, and prints it if `may_print` and the settings say so.
-// Only inside run_exclusively.
-Written write_dump(Trigger trigger, bool may_print);
+// It has holders if `with_holders` or the settings say so. Only inside run_exclusively.
+Written write_dump(Trigger trigger, bool may_print, bool with_holders = false);
+
+// Searches for what holds each tracked block. Only inside run_exclusively.
+void add_holders(Snapshot& snapshot);
 
 // Fills in a pattern's placeholders, and makes the path absolute.
 std::string output_path(std::string pattern, const ProcessInfo& process);

@@ -75,10 +75,12 @@ Answer open_answer(const Query& query) {
 }
 
 Snapshot snapshot_for(QueryKind kind) {
-  if (kind == QueryKind::saved) return write_dump(Trigger::query, false).snapshot;
+  if (kind == QueryKind::saved || kind == QueryKind::saved_holders)
+    return write_dump(Trigger::query, false, kind == QueryKind::saved_holders).snapshot;
   if (kind == QueryKind::counters) return build_gauges();
   Snapshot snapshot = build_snapshot(Trigger::query);
   if (kind == QueryKind::detail && snapshot.regions.empty()) snapshot.regions = list_regions();
+  if (kind == QueryKind::holders) add_holders(snapshot);
   return snapshot;
 }
 

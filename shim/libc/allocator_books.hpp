@@ -65,7 +65,12 @@ class AllocatorBooks {
   std::vector<Address> page_words_;
 };
 
-// Whether a thread's stack ends here. The C library keeps those of ended threads for later ones.
-bool is_stack_end(Address end);
+// Where a thread's stack ends here, the start of the thread's control block.
+std::optional<Address> control_block_below(Address end);
+
+// The C library keeps the stacks of ended threads for later ones.
+inline bool is_stack_end(Address end) {
+  return control_block_below(end).has_value();
+}
 
 }  // namespace memstat::os

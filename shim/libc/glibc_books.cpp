@@ -207,14 +207,14 @@ std::optional<Span> AllocatorBooks::mapped_chunk_at(Address page) {
 }
 
 // The top of a stack holds the thread's control block, whose first and third words point to itself.
-bool is_stack_end(Address end) {
+std::optional<Address> control_block_below(Address end) {
   const Address page = end - kSmallestPageBytes;
   const auto words = read_memory<std::array<Address, kSmallestPageBytes / kWord>>(page);
   for (std::size_t index = 0; words && index < words->size(); index += 8) {
     const Address address = page + index * kWord;
-    if ((*words)[index] == address && (*words)[index + 2] == address) return true;
+    if ((*words)[index] == address && (*words)[index + 2] == address) return address;
   }
-  return false;
+  return std::nullopt;
 }
 
 }  // namespace memstat::os

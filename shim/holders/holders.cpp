@@ -1,0 +1,199 @@
+// The order of the search is the order of trust: a block goes to the best kind of root that leads to it.
+#include "shim/holders/holders.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "shim/holders/graph.hpp"
+#include "shim/holders/rows.hpp"
+#include "shim/hotspot/heap/walk.hpp"
+#include "shim/hotspot/libjvm.hpp"
+#include "shim/proc/proc.hpp"
+
+namespace memstat::holders {
+namespace {
+
+namespace heap = hotspot::heap;
+
+constexpr int kMostConfirmations = 4;
+
+class Search {
+ public:
+  Search(Source& source, Nanoseconds budget_ns, Address live_stack)
+      : source_(source), live_stack_(live_stack), deadline_(budget_ns), table_(source) {}
+
+  void run(Snapshot& snapshot, HolderSearch& figures);
+
+ private:
+  void search_java_heap(Snapshot& snapshot, HolderSearch& figures);
+  std::optional<NativeRoots> find_roots();
+  void search_libraries(const NativeRoots& roots, bool jvm);
+  void search_doubtful_memory(const NativeRoots& roots);
+  void search_new_allocations();
+  std::size_t look_for_unclaimed();
+  void confirm_lost();
+
+  Source& source_;
+  Address live_stack_;
+  os::Deadline deadline_;
+  BlockTable table_;
+  Graph graph_{table_, deadline_};
+  std::optional<heap::Safepoint> safepoint_;
+  // Why nothing may be called lost.
+  std::string problem_;
+};
+
+// The blocks are listed at the safepoint, so that they and the objects are of one moment.
+void Search::search_java_heap(Snapshot& snapshot, HolderSearch& figures) {
+  heap::Findings findings;
+  bool is_filled = false;
+  if (const std::optional<heap::Objects> objects = heap::Objects::find(problem_)) {
+    const auto job = [&](const heap::Roots& roots) {
+      table_.fill(source_);
+      is_filled = true;
+      findings = heap::walk(*objects, roots, graph_, deadline_);
+    };
+    const char* problem = safepoint_.emplace(job, deadline_).problem();
+    problem_ = problem != nullptr ? problem : findings.problem;
+  }
+  if (!is_filled) table_.fill(source_);
+  graph_.describe_java_holders(std::move(findings.holders));
+  snapshot.buffer_pools = std::move(findings.pools);
+  figures.java_objects = findings.objects;
+}
+
+std::optional<NativeRoots> Search::find_roots() {
+  std::optional<NativeRoots> roots = find_native_roots(table_, source_, live_stack_);
+  if (!roots) problem_ = os::describe_failed_read(std::string(os::kOwnProc) + "/maps");
+  return roots;
+}
+
+void Search::search_libraries(const NativeRoots& roots, bool jvm) {
+  for (const NativeRoot& root : roots.libraries) {
+    if ((root.name == kJvmLibrary) == jvm) graph_.scan(root);
+  }
+  graph_.spread();
+}
+
+std::size_t Search::look_for_unclaimed() {
+  table_.look_for(&Block::is_unclaimed);
+  return std::ranges::count_if(table_.blocks(), &Block::is_unclaimed);
+}
+
+// A pointer here may be a leftover, but a block that has one is not surely lost.
+void Search::search_doubtful_memory(const NativeRoots& roots) {
+  const Address arguments = os::address_of(roots.arguments.data());
+  graph_.scan(
+      {arguments, roots.arguments.size() * sizeof(Address), RootKind::native_memory, "a system call"});
+  for (const NativeRoot& root : roots.others) {
+    graph_.scan(root);
+  }
+  NativeRoot in_jvm{0, 0, RootKind::native_memory, kJvmLibrary};
+  for (const Block& block : table_.blocks()) {
+    if (block.origin != Origin::jvm || block.backing == Backing::file) continue;
+    in_jvm.start = block.start;
+    in_jvm.bytes = block.bytes;
+    graph_.scan(in_jvm);
+  }
+  graph_.spread();
+  // An allocator of the host's own can keep its mappings in a form that is no pointer.
+  for (const Block& block : table_.blocks()) {
+    if (block.is_unclaimed() && block.backing == Backing::anonymous)
+      graph_.scan({block.start, block.bytes, RootKind::native_memory, kAnonymousMemory});
+  }
+  graph_.spread();
+}
+
+// Also finds which blocks have gone.
+void Search::search_new_allocations() {
+  std::vector<bool> is_live(table_.blocks().size());
+  NativeRoot root{0, 0, RootKind::native_memory, "a newer block"};
+  source_.for_each([&](const Allocation& each) {
+    const Block* known = table_.search(each.start);
+    if (known != nullptr && known->start == each.start && known->bytes == each.bytes &&
+        known->category == each.category) {
+      is_live[known - table_.blocks().data()] = true;
+    } else if (each.backing != Backing::file) {
+      root.start = each.start;
+      root.bytes = each.bytes;
+      graph_.scan(root);
+    }
+  });
+  for (std::size_t index = 0; index < is_live.size(); ++index) {
+    if (!is_live[index]) table_.blocks()[index].is_gone = true;
+  }
+}
+
+// Threads ran meanwhile, and a pointer can have moved from a place that was not yet searched to one that
+// was. A lost block stays lost, so the search is repeated until it finds no more.
+void Search::confirm_lost() {
+  std::size_t unclaimed = look_for_unclaimed();
+  for (int round = 0; unclaimed != 0 && !deadline_.was_missed(); ++round) {
+    if (round == kMostConfirmations) {
+      problem_ = "pointers moved faster than they could be followed";
+      return;
+    }
+    graph_.spread_again();
+    const std::optional<NativeRoots> roots = find_roots();
+    if (!roots) return;
+    for (const std::vector<NativeRoot>* list : {&roots->libraries, &roots->stacks}) {
+      std::ranges::for_each(*list, [&](const NativeRoot& root) { graph_.scan(root); });
+    }
+    search_new_allocations();
+    search_doubtful_memory(*roots);
+    const std::size_t before = std::exchange(unclaimed, look_for_unclaimed());
+    if (unclaimed == before) return;
+  }
+}
+
+void Search::run(Snapshot& snapshot, HolderSearch& figures) {
+  if (hotspot::libjvm() != nullptr) {
+    search_java_heap(snapshot, figures);
+  } else {
+    table_.fill(source_);
+  }
+  // Where the Java heap was not searched, a stale pointer would take the credit for what an object holds.
+  const bool may_guess = problem_.empty();
+  const std::optional<NativeRoots> roots = find_roots();
+  if (roots && may_guess) {
+    std::ranges::for_each(roots->stacks, [&](const NativeRoot& root) { graph_.scan_for_later(root); });
+  }
+  graph_.spread();
+  if (roots) search_libraries(*roots, false);
+  if (safepoint_) figures.pause_ns = safepoint_->resume();
+
+  if (roots && may_guess) {
+    look_for_unclaimed();
+    search_libraries(*roots, true);
+    graph_.claim_noted();
+    graph_.spread();
+    if (look_for_unclaimed() != 0) search_doubtful_memory(*roots);
+    confirm_lost();
+  }
+  if (graph_.has_skipped_swap()) problem_ = "memory that is swapped out was not searched";
+  if (deadline_.was_missed() && problem_.empty()) problem_ = "the search stopped at MEMSTAT_HOLDERS_BUDGET";
+  figures.partial = !problem_.empty();
+  if (figures.partial) snapshot.notes.push_back({feature::kHolders, "partial: " + problem_});
+  snapshot.holders = sum_rows(table_, graph_.holders(), source_, figures);
+}
+
+}  // namespace
+
+void add_holders(Snapshot& snapshot, Source& source, Nanoseconds budget_ns, Address live_stack) {
+  const Nanoseconds start_ns = os::clock_ns();
+  HolderSearch& figures = snapshot.holder_search.emplace();
+  const auto give_up = [&](const char* reason) {
+    figures.partial = true;
+    snapshot.notes.push_back({feature::kHolders, reason});
+  };
+  if (!os::read_memory<Nanoseconds>(os::address_of(&start_ns)))
+    return give_up("the kernel does not let the process read its own memory with process_vm_readv");
+  try {
+    Search(source, budget_ns, live_stack).run(snapshot, figures);
+  } catch (const std::bad_alloc&) {
+    give_up("memstat had no memory for the search");
+  }
+  figures.duration_ns = os::clock_ns() - start_ns;
+}
+
+}  // namespace memstat::holders
