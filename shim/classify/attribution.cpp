@@ -38,11 +38,13 @@ os::UnwindRule cached_rule(const Step& step) {
   return number == 0 ? track::kNoTag : static_cast<track::TagCode>(caller.registers[number - 1] + 1);
 }
 
-[[gnu::always_inline]] inline void skip_to_jvm_entry(os::Cursor& cursor, os::Address stack_end) {
+os::Cursor jvm_entry_from(os::Cursor cursor, os::Address stack_end) {
+  const os::Placement code = jvm_code;
   for (os::Cursor caller = cursor;
-       os::unwind(caller, os::kFramePointerRule, stack_end) && jvm_code.contains(caller.pc);) {
+       os::unwind(caller, os::kFramePointerRule, stack_end) && code.contains(caller.pc);) {
     cursor = caller;
   }
+  return cursor;
 }
 
 // As if the function had a frame, and had called us from its first byte.
@@ -50,20 +52,34 @@ os::Address return_address_in(const jvm::Callee& callee) {
   return callee.function == 0 ? kEndOfStack : callee.function + 1;
 }
 
-template <typename FindCallee>
-[[gnu::always_inline]] inline void advance(os::Cursor& cursor, const Step& step, os::Address stack_end,
-                                           FindCallee find_callee) {
-  const Move move = step.move.load(std::memory_order_relaxed);
-  if (move == Move::by_rule) [[likely]] {
-    if (!os::unwind(cursor, cached_rule(step), stack_end)) cursor.pc = kEndOfStack;
-  } else if (move == Move::to_jvm_entry) {
-    skip_to_jvm_entry(cursor, stack_end);
-  } else {
-    cursor.pc = return_address_in(find_callee());
+// Follows known steps to an account. Most walks only ever move by rule, and are spared the code for the rest.
+template <bool MovesFreely>
+[[gnu::noinline]] track::AccountId follow(const Step* step, const os::Caller& caller,
+                                          track::AccountId resized, const os::Cursor& from) {
+  os::Cursor cursor = from;
+  const os::Address stack_end = stack_end_for(cursor.sp);
+  while (step != nullptr) {
+    std::uint32_t path = step->path.load(std::memory_order_acquire);
+    if (path == 0) [[unlikely]] {
+      break;
+    }
+    const Move move = step->move.load(std::memory_order_relaxed);
+    if (move == Move::by_rule) [[likely]] {
+      if (!os::unwind(cursor, cached_rule(*step), stack_end)) cursor.pc = kEndOfStack;
+    } else if constexpr (!MovesFreely) {
+      return follow<true>(step, caller, resized, os::Cursor(cursor));
+    } else if (move == Move::to_jvm_entry) {
+      cursor = jvm_entry_from(cursor, stack_end);
+    } else {
+      cursor.pc = return_address_in(jvm::callee_at(cursor.pc));
+    }
+    step = steps.find({cursor.pc, path | read_tag(*step, caller, resized)});
+    if (const track::AccountId account = direct_account(step)) return account;
   }
+  return 0;
 }
 
-// The same walk as known_account's, which fills in each step on its way.
+// The same walk as follow's, which fills in each step on its way.
 class FirstWalk {
  public:
   FirstWalk(const os::Caller& caller, jvm::Callee callee, track::AccountId resized)
@@ -93,7 +109,13 @@ class FirstWalk {
       step->in_jvm = in_jvm;
       step->path = path;
       if (in_jvm) path |= take_tag(*step, source);
-      advance(cursor_, *step, stack_end_, [&] { return callee_; });
+      if (move == Move::to_jvm_entry) {
+        cursor_ = jvm_entry_from(cursor_, stack_end_);
+      } else if (move == Move::to_callee) {
+        cursor_.pc = return_address_in(callee_);
+      } else if (!os::unwind(cursor_, rule, stack_end_)) {
+        cursor_.pc = kEndOfStack;
+      }
     }
   }
 
@@ -119,12 +141,17 @@ class FirstWalk {
     if (site_wants_more_) return Way{.rule = rule_of(frame)};
     if (call_.entry == nullptr || call_.caller != nullptr) return std::nullopt;
     if (call_.entry != &frame) return Way{.rule = rule_of(frame)};
-    if (jvm::is_surely_entry(frame)) return std::nullopt;
-    if (!std::exchange(has_skipped_to_entry_, true)) return Way{Move::to_jvm_entry};
+    return way_out_of_jvm(frame);
+  }
 
-    // Most entries have one kind of caller, at countless addresses, and a look at the first will do.
+  std::optional<Way> way_out_of_jvm(FrameRecord& frame) {
     os::Cursor caller = cursor_;
-    if (os::unwind(caller, os::kFramePointerRule, stack_end_)) call_.caller = frame_at(caller.pc);
+    const bool has_caller = os::unwind(caller, os::kFramePointerRule, stack_end_);
+    if (!std::exchange(has_skipped_to_entry_, true)) {
+      if (jvm_code.contains(caller.pc) || !jvm::is_surely_entry(frame)) return Way{Move::to_jvm_entry};
+    }
+    // Most entries have one kind of caller, at countless addresses, and a look at the first will do.
+    if (has_caller) call_.caller = frame_at(caller.pc);
     if (!jvm::has_callers_to_tell_apart(call_)) return std::nullopt;
     call_.caller = nullptr;
     return Way{.rule = os::kFramePointerRule};
@@ -221,19 +248,7 @@ void forget_steps(Predicate should_forget) {
 constinit decltype(steps) steps;
 
 track::AccountId known_account(const Step* step, const os::Caller& caller, track::AccountId resized) {
-  os::Cursor cursor = caller.cursor;
-  const os::Address stack_end = stack_end_for(cursor.sp);
-  while (step != nullptr) {
-    std::uint32_t path = step->path.load(std::memory_order_acquire);
-    if (path == 0) [[unlikely]] {
-      break;
-    }
-    path |= read_tag(*step, caller, resized);
-    advance(cursor, *step, stack_end, [&] { return jvm::callee_at(caller.cursor.pc); });
-    step = steps.find({cursor.pc, path});
-    if (const track::AccountId account = direct_account(step)) return account;
-  }
-  return 0;
+  return follow<false>(step, caller, resized, caller.cursor);
 }
 
 track::AccountId account_by_walking(const os::Caller& caller, track::AccountId resized) {

@@ -29,9 +29,11 @@ class MethodNames {
 
   template <std::size_t Capacity>
   void add_dotted_class_name(os::Address method, os::FixedText<Capacity>& text) const {
-    for (const char letter : class_name(method)) {
-      text.add(letter == '/' ? '.' : letter);
+    std::string_view rest = class_name(method);
+    for (std::size_t slash = 0; (slash = rest.find('/')) != rest.npos; rest.remove_prefix(slash + 1)) {
+      text.add(rest.substr(0, slash)).add('.');
     }
+    text.add(rest);
   }
 
  private:

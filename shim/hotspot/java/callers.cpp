@@ -1,6 +1,5 @@
 #include "shim/hotspot/java/callers.hpp"
 
-#include "shim/classify/jvm.hpp"
 #include "shim/hotspot/java/caller_list.hpp"
 #include "shim/hotspot/java/sampler.hpp"
 #include "shim/hotspot/java/stacks.hpp"
@@ -18,7 +17,7 @@ constexpr int kEffortOfStart = 3;
 constexpr int kTimesDearerToName = 8;
 
 // Sites that meet here share a budget.
-constinit std::array<Sampler, 509> samplers{};
+constinit std::array<Sampler, 512> samplers{};
 constinit std::atomic<CallerTable*> the_table{nullptr};
 constinit std::atomic<bool> has_lost_stacks{false};
 
@@ -82,13 +81,30 @@ CallerId current_caller(const Request& request, int& effort) {
   return learn_caller(request, has_frames ? known : nullptr, hash);
 }
 
-[[gnu::noinline]] track::AccountId account_of_caller(Sampler& sampler, StackWish wish,
-                                                     track::AccountId account, std::uint32_t halvings) {
-  const Request request{wish, account, halvings};
+Sampler& sampler_of(track::AccountId account) {
+  return samplers[account % samplers.size()];
+}
+
+int least_level(StackWish wish) {
+  return wish == StackWish::now_and_then ? kOccasionalLevel : 0;
+}
+
+[[gnu::noinline]] track::AccountId name_if_chosen(track::AccountId account, std::size_t bytes, StackWish wish,
+                                                  std::uint32_t lot) {
+  Sampler& sampler = sampler_of(account);
+  const std::optional<int> halvings = sampler.choose(lot, bytes, least_level(wish));
+  if (!halvings) return account;
+  const Request request{wish, account, static_cast<std::uint32_t>(*halvings)};
   int effort = kEffortOfStart;
   const CallerId id = current_caller(request, effort);
   sampler.spend(request.now_ns, effort);
   return id == 0 ? account : the_table.load()->account_of(id);
+}
+
+[[gnu::noinline, gnu::cold]] track::AccountId sample_first_block(track::AccountId account, std::size_t bytes,
+                                                                 StackWish wish) {
+  Sampler::seed();
+  return name_if_chosen(account, bytes, wish, Sampler::draw_lot());
 }
 
 }  // namespace
@@ -99,12 +115,11 @@ void start_naming_callers() {
   names_callers = true;
 }
 
-track::AccountId sample_block(track::AccountId account, std::size_t bytes) {
-  const auto wish = static_cast<StackWish>(track::ledger.accounts[account].key.java_stack);
-  Sampler& sampler = samplers[account % samplers.size()];
-  const std::optional<int> halvings =
-      sampler.choose(bytes, wish == StackWish::now_and_then ? kOccasionalLevel : 0);
-  return halvings ? account_of_caller(sampler, wish, account, *halvings) : account;
+track::AccountId sample_block(track::AccountId account, std::size_t bytes, StackWish wish) {
+  if (!Sampler::is_seeded()) return sample_first_block(account, bytes, wish);
+  const std::uint32_t lot = Sampler::draw_lot();
+  if (sampler_of(account).passes_over(lot, bytes, least_level(wish))) return account;
+  return name_if_chosen(account, bytes, wish, lot);
 }
 
 // The system call costs more than the walk, so mappings are never sampled.

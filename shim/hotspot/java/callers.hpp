@@ -3,6 +3,7 @@
 #pragma once
 
 #include "report/snapshot.hpp"
+#include "shim/classify/jvm.hpp"
 #include "shim/track/counters.hpp"
 
 namespace memstat::hotspot::java {
@@ -15,12 +16,13 @@ using StackId = std::uint32_t;
 
 void start_naming_callers();
 
-track::AccountId sample_block(track::AccountId account, std::size_t bytes);
+track::AccountId sample_block(track::AccountId account, std::size_t bytes, classify::jvm::StackWish wish);
 
 // These two are for hooks, on the thread's own stack and under no lock.
 // Gives `account` itself where no Java stack is recorded.
 [[gnu::always_inline]] inline track::AccountId with_java_stack(track::AccountId account, std::size_t bytes) {
-  return track::ledger.accounts[account].key.java_stack == 0 ? account : sample_block(account, bytes);
+  const classify::jvm::StackWish wish{track::ledger.accounts[account].key.java_stack};
+  return wish == classify::jvm::StackWish::never ? account : sample_block(account, bytes, wish);
 }
 StackId stack_of_mapping(os::Address return_address);
 

@@ -24,31 +24,38 @@ enum class Entry {
 };
 
 struct EntryName {
-  std::string_view part;
+  std::string_view start;
   Entry kind;
 };
 
-// The first that the mangled name contains.
+// The first that matches.
 constexpr auto kEntryNames = std::to_array<EntryName>({
     {"Unsafe_AllocateMemory", Entry::allocating_method},
     {"Unsafe_ReallocateMemory", Entry::allocating_method},
     {"JVM_InternString", Entry::allocating_method},
     {"JVM_StartThread", Entry::allocating_method},
     // Nobody is to blame for starting the JVM, or for ending it.
-    {"CreateJavaVM", Entry::other_method},
-    {"DestroyJavaVM", Entry::other_method},
+    {"JNI_CreateJavaVM", Entry::other_method},
+    {"jni_DestroyJavaVM", Entry::other_method},
     {"JVM_", Entry::other_method},
     {"Unsafe_", Entry::other_method},
     {"MHN_", Entry::other_method},
     {"jni_", Entry::interface},
+    {"checked_jni_", Entry::interface},
     {"jvmti_", Entry::interface},
 });
 
+// Some JDKs give these functions C++'s linkage, which puts "_Z", "L" and a length before the name.
+std::string_view without_mangling(std::string_view function) {
+  const std::size_t start = function.starts_with("_Z") ? function.find_first_not_of("L0123456789", 2) : 0;
+  return function.substr(std::min(start, function.size()));
+}
+
 Entry kind_of(FrameRecord& entry) {
-  const std::string_view function = function_of(entry);
+  const std::string_view function = without_mangling(function_of(entry));
   if (function.empty()) return Entry::unnamed;
   const auto* found = std::ranges::find_if(
-      kEntryNames, [&](const EntryName& name) { return os::contains(function, name.part); });
+      kEntryNames, [&](const EntryName& name) { return function.starts_with(name.start); });
   return found == kEntryNames.end() ? Entry::internal : found->kind;
 }
 
@@ -123,7 +130,8 @@ bool has_java_stacks() {
 }
 
 StackWish stack_wish(const FrameRecord& site, const Call& call, track::TagCode tag) {
-  if (!has_java_stacks()) return StackWish::never;
+  // Arenas pass their chunks on to each other.
+  if (!has_java_stacks() || hotspot::tag_name(tag) == category::kArenaChunk) return StackWish::never;
   // JDK 25's Unsafe leaves no frame, and only its tag tells.
   if (site.module == nullptr || hotspot::tag_name(tag) == category::kOther) return StackWish::always;
   if (call.entry != nullptr) return wish_of_call(call);

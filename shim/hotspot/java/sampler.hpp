@@ -37,15 +37,27 @@ class Budget {
 // One for each call site, so that a busy site does not thin out the stacks of a slow leak elsewhere.
 class Sampler {
  public:
-  // The n above, for a block that is chosen.
-  [[gnu::always_inline]] std::optional<int> choose(std::size_t bytes, int least_level) {
-    const std::uint64_t bits = random_bits();
-    // The clock costs more than all the rest, but a burst must not be held against a site for ever.
-    if ((bits >> kMostHalvings) % 32 == 0) review(os::clock_ns(CLOCK_MONOTONIC_COARSE));
-    const int level = std::max(level_.load(std::memory_order_relaxed), least_level);
-    const int halvings = std::clamp(level - static_cast<int>(std::bit_width(bytes)), 0, kMostHalvings);
-    return bits % (std::uint64_t{1} << halvings) == 0 ? std::optional(halvings) : std::nullopt;
+  // Most blocks of a busy site end here. False: `choose` must decide, with the same lot.
+  [[gnu::always_inline]] bool passes_over(std::uint32_t lot, std::size_t bytes, int least_level) const {
+    return !is_due_for_review(lot) && std::countr_zero(lot) < halvings_for(bytes, least_level);
   }
+
+  // The n above, for a block that is chosen.
+  std::optional<int> choose(std::uint32_t lot, std::size_t bytes, int least_level) {
+    if (is_due_for_review(lot)) review(os::clock_ns(CLOCK_MONOTONIC_COARSE));
+    const int halvings = halvings_for(bytes, least_level);
+    return std::countr_zero(lot) >= halvings ? std::optional(halvings) : std::nullopt;
+  }
+
+  // 29 random bits.
+  [[gnu::always_inline]] static std::uint32_t draw_lot() {
+    state_ = state_ * 6364136223846793005 + 1442695040888963407;
+    return static_cast<std::uint32_t>(state_ >> 35);
+  }
+
+  // Threads that do the same work must not make the same choices.
+  static bool is_seeded() { return state_ != 0; }
+  static void seed() { state_ = os::clock_ns() * 0x9e3779b97f4a7c15; }
 
   // `effort` is as Walker's.
   void spend(std::int64_t now_ns, int effort) {
@@ -58,14 +70,12 @@ class Sampler {
  private:
   static constexpr int kMostHalvings = 24;
 
-  static std::uint64_t random_bits() {
-    [[gnu::tls_model("initial-exec")]] static constinit thread_local std::uint64_t state = 0;
-    // Threads that do the same work must not make the same choices.
-    if (state == 0) [[unlikely]] {
-      state = os::clock_ns() * 0x9e3779b97f4a7c15;
-    }
-    state = state * 6364136223846793005 + 1442695040888963407;
-    return state >> 35;
+  // The clock costs more than all the rest, but a burst must not be held against a site for ever.
+  static bool is_due_for_review(std::uint32_t lot) { return lot >> kMostHalvings == 0; }
+
+  int halvings_for(std::size_t bytes, int least_level) const {
+    const int level = std::max(level_.load(std::memory_order_relaxed), least_level);
+    return std::clamp(level - static_cast<int>(std::bit_width(bytes | 1)), 0, kMostHalvings);
   }
 
   void review(std::int64_t now_ns) {
@@ -73,6 +83,7 @@ class Sampler {
     if (level_.load(std::memory_order_relaxed) != level) level_.store(level, std::memory_order_relaxed);
   }
 
+  [[gnu::tls_model("initial-exec")]] static constinit inline thread_local std::uint64_t state_ = 0;
   // 0.5% of one CPU for a site, and 1% for all together.
   Budget<20'000'000, 200> own_;
   static constinit inline Budget<100'000'000, 100> shared_;
