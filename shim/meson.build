@@ -19,22 +19,25 @@ tracking_sources = files(
 core_sources = tracking_sources + files(
   'elf/eh_frame.cpp',
   'elf/elf_file.cpp',
+  'elf/imports.cpp',
   'elf/libunwind_rules.cpp',
   'elf/loaded_image.cpp',
   'elf/module.cpp',
   'elf/symbol_search.cpp',
   'elf/symbol_table.cpp',
-  'hotspot/classes/name_pattern.cpp',
   'hotspot/checked_memory.cpp',
+  'hotspot/classes/name_pattern.cpp',
   'hotspot/java/caller_table.cpp',
   'hotspot/shenandoah/region_history.cpp',
   'libc/glibc_books.cpp',
+  'os/descriptor_limit.cpp',
   'os/environment.cpp',
   'os/files.cpp',
   'proc/address_space.cpp',
   'proc/cgroup.cpp',
   'proc/folders.cpp',
   'proc/held_files.cpp',
+  'proc/locking.cpp',
   'proc/memory_reader.cpp',
   'proc/proc.cpp',
   'snapshot/timeline.cpp',
@@ -56,21 +59,17 @@ shim_sources = files(
   'dump/queries.cpp',
   'dump/rotation.cpp',
   'dump/staged_file.cpp',
+  'entry/preload.cpp',
+  'entry/start.cpp',
   'holders/block_table.cpp',
   'holders/graph.cpp',
   'holders/holders.cpp',
   'holders/roots.cpp',
   'holders/rows.cpp',
-  'hooks/lifecycle.cpp',
-  'hooks/malloc.cpp',
-  'hooks/mmap.cpp',
-  'hooks/mutex.cpp',
-  'hooks/new.cpp',
-  'hooks/pipe.cpp',
-  'hooks/signals.cpp',
-  'hooks/threads.cpp',
   'hotspot/arenas.cpp',
   'hotspot/chunk_pools.cpp',
+  'hotspot/classes/census.cpp',
+  'hotspot/classes/graph.cpp',
   'hotspot/heap/address_finder.cpp',
   'hotspot/heap/buffer_pools.cpp',
   'hotspot/heap/classes.cpp',
@@ -80,8 +79,6 @@ shim_sources = files(
   'hotspot/heap/safepoint.cpp',
   'hotspot/heap/tracer.cpp',
   'hotspot/heap/walk.cpp',
-  'hotspot/classes/census.cpp',
-  'hotspot/classes/graph.cpp',
   'hotspot/java/caller_list.cpp',
   'hotspot/java/callers.cpp',
   'hotspot/java/code.cpp',
@@ -105,6 +102,7 @@ shim_sources = files(
   'hotspot/shenandoah/regions.cpp',
   'hotspot/sizing.cpp',
   'hotspot/tags.cpp',
+  'hotspot/threads.cpp',
   'hotspot/vm_structs.cpp',
   'runtime/config.cpp',
   'runtime/log.cpp',
@@ -126,6 +124,20 @@ shim_sources = files(
   'triggers/reporter.cpp',
 )
 
+hook_sources = files(
+  'hooks/loader.cpp',
+  'hooks/malloc.cpp',
+  'hooks/mmap.cpp',
+  'hooks/mutex.cpp',
+  'hooks/new.cpp',
+  'hooks/next.cpp',
+  'hooks/patching.cpp',
+  'hooks/process.cpp',
+  'hooks/signals.cpp',
+  'hooks/sized.cpp',
+  'hooks/threads.cpp',
+)
+
 # Only jvmti.h, from the JDK whose javac is on PATH. Any version will do, and nothing of it is linked.
 add_languages('java', native: false)
 jni = dependency('jni', include_type: 'system')
@@ -139,8 +151,17 @@ shim_code = static_library(
   'shim',
   shim_sources,
   dependencies: [jni, report, spdlog, toml],
-  # Meson's default makes mmap another name for mmap64, and we define both.
-  cpp_args: shim_arguments + ['-U_FILE_OFFSET_BITS'],
+  cpp_args: shim_arguments,
+  gnu_symbol_visibility: 'inlineshidden',
+  pic: true,
+)
+
+hooks = static_library(
+  'hooks',
+  hook_sources,
+  dependencies: report,
+  # Meson's default makes mmap another name for mmap64, and we define both. next.hpp explains the second.
+  cpp_args: shim_arguments + ['-U_FILE_OFFSET_BITS', '-fno-exceptions'],
   gnu_symbol_visibility: 'inlineshidden',
   pic: true,
 )
@@ -150,15 +171,17 @@ lock_source = files('os/lock.cpp')
 
 shim_linking = {
   'include_directories': root,
-  'objects': shim_code.extract_all_objects(recursive: false),
+  # The linker keeps the first copy of an inline function, so those without exceptions come last.
+  'objects': [shim_code.extract_all_objects(recursive: false), hooks.extract_all_objects(recursive: false)],
   'link_with': [core, report_library],
   'dependencies': fmt,
   'gnu_symbol_visibility': 'inlineshidden',
-  'link_depends': files('exports.map'),
+  'link_depends': files('libc/glibc.map'),
   'link_args': [
     '-static-libstdc++',
     '-static-libgcc',
-    '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+    '-Wl,--version-script=' + meson.current_source_dir() / 'libc/glibc.map',
+    '-Wl,--exclude-libs,ALL',
     # Our own code must reach our own malloc, whatever else is preloaded.
     '-Wl,-Bsymbolic-functions',
     # Lazy binding would take the loader's lock inside a hook, and handlers of ours must never be unmapped.

@@ -1,6 +1,8 @@
 // All that is particular to x86-64. Only cpu.hpp includes it.
 #pragma once
 
+#include <elf.h>
+
 #include <cstddef>
 #include <cstdint>
 
@@ -17,6 +19,10 @@ inline constexpr unsigned kDwarfReturnAddress = 16;
 
 // rbx, r12 to r15, rsi and rdx.
 inline constexpr std::size_t kSavedRegisters = 7;
+
+// The relocations that put a function's address into a slot: for a call, and for other uses.
+inline constexpr unsigned kCallRelocation = R_X86_64_JUMP_SLOT;
+inline constexpr unsigned kAddressRelocations[] = {R_X86_64_GLOB_DAT, R_X86_64_64};
 
 // The oldest symbol version that glibc has here.
 #define MEMSTAT_FIRST_GLIBC "GLIBC_2.2.5"
@@ -57,6 +63,24 @@ inline constexpr char kLibunwindName[] = "libunwind-x86_64.so.8";
       "add $72, %rsp\n" \
       ".cfi_def_cfa_offset 8\n" \
       "ret\n" \
+      ".cfi_endproc\n.size " #name ", . - " #name "\n.popsection\n")
+
+// Exports `name` as a stub that calls chooser(first argument, second argument), and jumps to the function that
+// it gives. That function then sees the host's return address, not ours.
+#define MEMSTAT_JUMPING_ENTRY(name, chooser) \
+  asm(".pushsection .text\n.p2align 4\n.globl " #name "\n.type " #name ", @function\n" #name ":\n" \
+      ".cfi_startproc\n" \
+      "endbr64\n" \
+      "sub $24, %rsp\n" \
+      ".cfi_def_cfa_offset 32\n" \
+      "mov %rdi, 0(%rsp)\n" \
+      "mov %rsi, 8(%rsp)\n" \
+      "call " #chooser "\n" \
+      "mov 0(%rsp), %rdi\n" \
+      "mov 8(%rsp), %rsi\n" \
+      "add $24, %rsp\n" \
+      ".cfi_def_cfa_offset 8\n" \
+      "jmp *%rax\n" \
       ".cfi_endproc\n.size " #name ", . - " #name "\n.popsection\n")
 // clang-format on
 

@@ -15,6 +15,7 @@
 #include "shim/hotspot/heap/safepoint.hpp"
 #include "shim/hotspot/libjvm.hpp"
 #include "shim/os/deadline.hpp"
+#include "shim/os/descriptor_limit.hpp"
 #include "shim/os/lock.hpp"
 #include "shim/os/own_memory.hpp"
 #include "shim/os/private_heap.hpp"
@@ -42,7 +43,7 @@ constinit os::Address live_stack = 0;
   // A register may have the only pointer to a block, so all are saved in this frame.
   __builtin_unwind_init();
   live_stack = os::address_of(__builtin_alloca(sizeof live_stack));
-  stack.run([&] {
+  const auto attempt = [&] {
     try {
       work();
     } catch (const std::bad_alloc&) {
@@ -50,7 +51,8 @@ constinit os::Address live_stack = 0;
     } catch (const std::exception& error) {
       log(LogLevel::warn, error.what());
     }
-  });
+  };
+  stack.run([&] { os::run_with_free_descriptors(attempt); });
   os::private_heap::trim();
   reserve_room_for_dumps();
 }
@@ -161,9 +163,14 @@ void note_dump_request() {
   requested = true;
 }
 
-void answer_dump_request() {
-  if (requested.exchange(false)) write_dump(Trigger::signal, true);
-  answer_queries();
+bool has_dump_request() {
+  return requested;
+}
+
+bool answer_dump_request() {
+  if (!requested.exchange(false)) return false;
+  write_dump(Trigger::signal, true);
+  return true;
 }
 
 void finish_dumps() {

@@ -36,8 +36,9 @@ std::string output_path(std::string pattern, const ProcessInfo& process);
 
 // Notes that a signal has asked for a dump. Several requests can be answered by one dump.
 void note_dump_request();
-// Only inside run_exclusively.
-void answer_dump_request();
+bool has_dump_request();
+// False where there was none. Only inside run_exclusively.
+bool answer_dump_request();
 
 // Waits for a dump that is being written, and writes those that are still due.
 void finish_dumps();

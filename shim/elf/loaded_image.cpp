@@ -75,6 +75,19 @@ SymbolTable LoadedImage::exported_symbols() const {
   return {{symbols, symbol_count() * sizeof(Elf64_Sym)}, strings(), false};
 }
 
+std::array<std::span<const Elf64_Rela>, 2> LoadedImage::symbol_relocations() const {
+  const auto table = [&](Elf64_Sxword start, Elf64_Sxword bytes) {
+    return std::span(dynamic_pointer<Elf64_Rela>(start), dynamic_value(bytes) / sizeof(Elf64_Rela));
+  };
+  const std::span<const Elf64_Rela> data = table(DT_RELA, DT_RELASZ);
+  return {data.subspan(std::min(data.size(), dynamic_value(DT_RELACOUNT))), table(DT_JMPREL, DT_PLTRELSZ)};
+}
+
+Symbol LoadedImage::dynamic_symbol(std::size_t index) const {
+  const Elf64_Sym& symbol = dynamic_pointer<Elf64_Sym>(DT_SYMTAB)[index];
+  return {string_at(strings(), symbol.st_name), symbol.st_value, symbol.st_size};
+}
+
 bool LoadedImage::came_from(const ElfFile& file) const {
   const ByteSpan loaded_headers(reinterpret_cast<const unsigned char*>(segments_.data()),
                                 segments_.size_bytes());

@@ -1,6 +1,7 @@
 // What a loaded module says about itself in memory, which is there even when its file is gone.
 #pragma once
 
+#include <array>
 #include <span>
 #include <string_view>
 
@@ -17,6 +18,9 @@ class LoadedImage {
   ByteSpan build_id() const;
   std::string_view soname() const;
   SymbolTable exported_symbols() const;
+  // The two tables of relocations, without those at their start that need no symbol.
+  std::array<std::span<const Elf64_Rela>, 2> symbol_relocations() const;
+  Symbol dynamic_symbol(std::size_t index) const;
   // False for a file that has replaced the one that was loaded.
   bool came_from(const ElfFile& file) const;
 

@@ -8,20 +8,12 @@
 #include "shim/hooks/allocator.hpp"
 #include "shim/hotspot/java/callers.hpp"
 #include "shim/hotspot/tags.hpp"
+#include "shim/libc/libc.hpp"
 #include "shim/os/private_heap.hpp"
 #include "shim/track/mappings.hpp"
 
 namespace memstat::hooks {
 namespace {
-
-MEMSTAT_NEXT(malloc, void*(std::size_t));
-MEMSTAT_NEXT(free, void(void*));
-MEMSTAT_NEXT(calloc, void*(std::size_t, std::size_t));
-MEMSTAT_NEXT(realloc, void*(void*, std::size_t));
-MEMSTAT_NEXT(posix_memalign, int(void**, std::size_t, std::size_t));
-MEMSTAT_NEXT(aligned_alloc, void*(std::size_t, std::size_t));
-MEMSTAT_NEXT(memalign, void*(std::size_t, std::size_t));
-MEMSTAT_NEXT(valloc, void*(std::size_t));
 
 void* fail_for_memory() {
   errno = ENOMEM;
@@ -45,7 +37,7 @@ void* resize(void* block, std::size_t bytes, const os::Caller& caller) {
     if (own_bytes != 0 || (block == nullptr && os::inside_memstat))
       return resize_own(block, own_bytes, bytes);
   }
-  void* moved = next_realloc(block, bytes);
+  void* moved = next::realloc(block, bytes);
   // Null for a size of 0 means that the block was freed; for any other, that it is still there.
   if (old.account != 0) track::count_free(old.account, old.bytes);
   if (old.account != 0 && moved == nullptr && bytes != 0) track::add_block(block, old);
@@ -83,20 +75,23 @@ void* resize(void* block, std::size_t bytes, const os::Caller& caller) {
 
 }  // namespace
 
-constinit RealAllocator real_allocator{[](std::size_t bytes) { return next_malloc(bytes); },
-                                       [](void* block) { next_free(block); }};
+constinit RealAllocator real_allocator{[](std::size_t bytes) { return next::malloc(bytes); },
+                                       [](void* block) { next::free(block); }};
 
 void find_real_allocator() {
-  real_allocator.malloc = next_malloc.get();
-  real_allocator.free = next_free.get();
+  real_allocator.malloc = next::malloc.get();
+  real_allocator.free = next::free.get();
+  if (mode == Mode::passive) return;
   const auto library = os::locate_module(reinterpret_cast<os::Address>(real_allocator.malloc));
-  if (!library || library->file_name() == "libc.so.6") return;
+  if (!library || library->contains(os::address_in_libc())) return;
   real_allocator.library = *library;
   track::allocator_library = library->file_name();
   track::block_map.expect_tiny_blocks();
 }
 
 void* record_by_walking(void* block, std::size_t bytes, const os::Caller& caller, track::AccountId resized) {
+  // No step is ever learnt then, so each block comes this way.
+  if (mode.load(std::memory_order_relaxed) == Mode::passive) return block;
   return record_walked(block, bytes, classify::account_by_walking(caller, resized));
 }
 
@@ -109,7 +104,7 @@ void* allocate_own(std::size_t bytes, std::size_t alignment) {
 
 void* allocate_aligned(std::size_t alignment, std::size_t bytes, const os::Caller& caller) {
   if (os::inside_memstat) return allocate_own(bytes, alignment);
-  return record(next_memalign(alignment, bytes), bytes, caller);
+  return record(next::memalign(alignment, bytes), bytes, caller);
 }
 
 void release_unrecorded(void* block) {
@@ -146,7 +141,7 @@ MEMSTAT_EXPORT void free(void* block) noexcept {
 MEMSTAT_EXPORT void* calloc(std::size_t count, std::size_t size) noexcept {
   std::size_t bytes = 0;
   if (__builtin_mul_overflow(count, size, &bytes)) return fail_for_memory();
-  if (!os::inside_memstat) return record(next_calloc(count, size), bytes, MEMSTAT_CALLER());
+  if (!os::inside_memstat) return record(next::calloc(count, size), bytes, MEMSTAT_CALLER());
   void* block = allocate_own(bytes);
   return block == nullptr ? nullptr : std::memset(block, 0, bytes);
 }
@@ -159,14 +154,14 @@ MEMSTAT_EXPORT void* reallocarray(void* block, std::size_t count, std::size_t si
 
 MEMSTAT_EXPORT int posix_memalign(void** result, std::size_t alignment, std::size_t bytes) noexcept {
   if (os::inside_memstat) return (*result = allocate_own(bytes, alignment)) == nullptr ? ENOMEM : 0;
-  const int error = next_posix_memalign(result, alignment, bytes);
+  const int error = next::posix_memalign(result, alignment, bytes);
   if (error == 0) record(*result, bytes, MEMSTAT_CALLER());
   return error;
 }
 
 MEMSTAT_EXPORT void* aligned_alloc(std::size_t alignment, std::size_t bytes) noexcept {
   if (os::inside_memstat) return allocate_own(bytes, alignment);
-  return record(next_aligned_alloc(alignment, bytes), bytes, MEMSTAT_CALLER());
+  return record(next::aligned_alloc(alignment, bytes), bytes, MEMSTAT_CALLER());
 }
 
 MEMSTAT_EXPORT void* memalign(std::size_t alignment, std::size_t bytes) noexcept {
@@ -175,7 +170,7 @@ MEMSTAT_EXPORT void* memalign(std::size_t alignment, std::size_t bytes) noexcept
 
 MEMSTAT_EXPORT void* valloc(std::size_t bytes) noexcept {
   if (os::inside_memstat) return allocate_own(bytes, os::page_bytes());
-  return record(next_valloc(bytes), bytes, MEMSTAT_CALLER());
+  return record(next::valloc(bytes), bytes, MEMSTAT_CALLER());
 }
 
 // Not forwarded: jemalloc has no pvalloc, and could not free a block from glibc's.

@@ -5,17 +5,12 @@
 #include "shim/hotspot/jit/watch.hpp"
 #include "shim/hotspot/shenandoah/regions.hpp"
 #include "shim/hotspot/watched_locks.hpp"
-
-// glibc's older name for the same function.
-extern "C" int glibc_mutex_unlock(pthread_mutex_t* mutex) noexcept;
-__asm__(".symver glibc_mutex_unlock, __pthread_mutex_unlock@GLIBC_2.2.5");
+#include "shim/libc/libc.hpp"
 
 namespace memstat::hooks {
 namespace {
 
-using Unlock = int(pthread_mutex_t*) noexcept;
-
-MEMSTAT_NEXT(pthread_mutex_unlock, Unlock);
+using Unlock = int(pthread_mutex_t*);
 
 [[gnu::noinline]] int unlock_watched(pthread_mutex_t* mutex, Unlock* unlock) noexcept {
   if (!hotspot::watched_locks.vm_operations.holds(mutex)) return hotspot::jit::unlock_watched(mutex, unlock);
@@ -29,9 +24,9 @@ MEMSTAT_NEXT(pthread_mutex_unlock, Unlock);
 MEMSTAT_EXPORT int pthread_mutex_unlock(pthread_mutex_t* mutex) noexcept {
   // Unlike the other hooks, this one never starts tracking. Its caller can be an allocator that is still
   // setting itself up, and would be re-entered.
-  auto* unlock = reinterpret_cast<Unlock*>(next_pthread_mutex_unlock.symbol.address);
+  auto* unlock = next::pthread_mutex_unlock.peek();
   if (unlock == nullptr) [[unlikely]] {
-    return glibc_mutex_unlock(mutex);
+    return os::libc_mutex_unlock(mutex);
   }
   if (hotspot::watched_locks.include(mutex)) [[unlikely]] {
     return unlock_watched(mutex, unlock);

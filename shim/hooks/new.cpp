@@ -1,9 +1,7 @@
 // Every operator new and delete. jemalloc, tcmalloc and mimalloc define their own, which never call malloc.
-//
-// An exception from the host's runtime passes through these frames, so none of them may have a destructor to
-// run: our private copy of the unwinder cannot work with the host's.
+#include <dlfcn.h>
+
 #include <new>
-#include <span>
 #include <type_traits>
 
 #include "shim/hooks/allocator.hpp"
@@ -12,49 +10,18 @@
 namespace memstat::hooks {
 namespace {
 
-using std::align_val_t;
-using std::size_t;
-using Nothrow = const std::nothrow_t&;
-
-// Each form by its mangled name. In a C program they are all null.
-MEMSTAT_NEXT(_Znwm, void*(size_t));
-MEMSTAT_NEXT(_Znam, void*(size_t));
-MEMSTAT_NEXT(_ZnwmRKSt9nothrow_t, void*(size_t, Nothrow));
-MEMSTAT_NEXT(_ZnamRKSt9nothrow_t, void*(size_t, Nothrow));
-MEMSTAT_NEXT(_ZnwmSt11align_val_t, void*(size_t, align_val_t));
-MEMSTAT_NEXT(_ZnamSt11align_val_t, void*(size_t, align_val_t));
-MEMSTAT_NEXT(_ZnwmSt11align_val_tRKSt9nothrow_t, void*(size_t, align_val_t, Nothrow));
-MEMSTAT_NEXT(_ZnamSt11align_val_tRKSt9nothrow_t, void*(size_t, align_val_t, Nothrow));
-MEMSTAT_NEXT(_ZdlPv, void(void*));
-MEMSTAT_NEXT(_ZdaPv, void(void*));
-MEMSTAT_NEXT(_ZdlPvm, void(void*, size_t));
-MEMSTAT_NEXT(_ZdaPvm, void(void*, size_t));
-MEMSTAT_NEXT(_ZdlPvRKSt9nothrow_t, void(void*, Nothrow));
-MEMSTAT_NEXT(_ZdaPvRKSt9nothrow_t, void(void*, Nothrow));
-MEMSTAT_NEXT(_ZdlPvSt11align_val_t, void(void*, align_val_t));
-MEMSTAT_NEXT(_ZdaPvSt11align_val_t, void(void*, align_val_t));
-MEMSTAT_NEXT(_ZdlPvmSt11align_val_t, void(void*, size_t, align_val_t));
-MEMSTAT_NEXT(_ZdaPvmSt11align_val_t, void(void*, size_t, align_val_t));
-MEMSTAT_NEXT(_ZdlPvSt11align_val_tRKSt9nothrow_t, void(void*, align_val_t, Nothrow));
-MEMSTAT_NEXT(_ZdaPvSt11align_val_tRKSt9nothrow_t, void(void*, align_val_t, Nothrow));
-
 // Where the host has an operator new or a malloc of its own, the other forms must reach it as they would
 // without us, and whatever they take from malloc is counted there.
 enum class Service : char { direct, forward, undecided };
 constinit Service service = Service::undecided;
 
-[[gnu::always_inline]] inline bool forwards(const NextSymbol& next) {
+[[gnu::always_inline]] inline bool forwards(const Hook& hook) {
   if (service == Service::direct) [[likely]] {
     return false;
   }
   if (os::inside_memstat) return false;
   choose_how_to_serve_new();
-  return service == Service::forward && next.address != nullptr;
-}
-
-bool is_ours(const void* address) {
-  const auto module = os::locate_module(os::address_of(address));
-  return module && module->contains(os::address_of(&service));
+  return service == Service::forward && hook.next != nullptr;
 }
 
 // A program that is not position-independent has one for each function whose address it takes.
@@ -87,10 +54,10 @@ template <typename... Extra>
                                         size_t bytes, std::type_identity_t<Extra>... extra) {
   auto* function = os::inside_memstat ? nullptr : next.get();
   if (function == nullptr && !os::inside_memstat) {
-    function = reinterpret_cast<decltype(function)>(definition_seen_by(caller, next.symbol.name));
+    function = reinterpret_cast<decltype(function)>(definition_seen_by(caller, next.hook().name));
   }
   if (function != nullptr) return function(bytes, extra...);
-  if constexpr (!(std::is_same_v<Extra, Nothrow> || ...)) throw std::bad_alloc();
+  if constexpr (!(std::is_same_v<Extra, Nothrow> || ...)) std::__throw_bad_alloc();
   return nullptr;
 }
 
@@ -101,7 +68,7 @@ template <typename... Extra>
   void* block = nullptr;
   if (os::inside_memstat) [[unlikely]] {
     block = allocate_own(bytes, alignment);
-  } else if (forwards(next.symbol)) [[unlikely]] {
+  } else if (forwards(next.hook())) [[unlikely]] {
     return next.get()(bytes, extra...);
   } else if (alignment == 0) {
     block = record(real_allocator.malloc(bytes), bytes, caller);
@@ -114,7 +81,7 @@ template <typename... Extra>
 template <typename... Extra>
 [[gnu::always_inline]] inline void destroy(const Next<void(void*, Extra...)>& next, void* block,
                                            std::type_identity_t<Extra>... extra) {
-  if (forwards(next.symbol)) [[unlikely]] {
+  if (forwards(next.hook())) [[unlikely]] {
     return next.get()(block, extra...);
   }
   release(block);
@@ -130,16 +97,13 @@ void choose_how_to_serve_new() {
   if (service != Service::undecided) return;
   ensure_tracking();
   const os::OwnScope scope;
-  bool has_own = false;
-  for (NextSymbol& symbol : all_next_symbols()) {
-    if (symbol.is_operator()) {
-      symbol.address = dlsym(RTLD_NEXT, symbol.name);
-      has_own |= !is_malloc_in_disguise(symbol.address);
-    } else if (symbol.name != std::string_view("malloc")) {
-      continue;
-    }
-    const void* first = first_definition(symbol.name);
-    has_own = has_own || !(is_ours(first) || is_stub(first));
+  bool has_own = mode == Mode::passive;
+  for (Hook& hook : all_hooks) {
+    if (hook.reach == Reach::cxx) hook.next = hidden_definition(hook.name);
+    if (has_own || (hook.reach != Reach::cxx && &hook != &next::malloc.hook())) continue;
+    const void* first = first_definition(hook.name);
+    has_own = (hook.reach == Reach::cxx && !is_malloc_in_disguise(hook.next)) ||
+              (mode == Mode::preloaded && !is_ours(first) && !is_stub(first));
   }
   dlerror();
   service = has_own ? Service::forward : Service::direct;
@@ -152,68 +116,68 @@ using memstat::hooks::create;
 using memstat::hooks::destroy;
 using memstat::hooks::Nothrow;
 using std::align_val_t;
-namespace hooks = memstat::hooks;
+namespace next = memstat::hooks::next;
 
 void* operator new(size_t bytes) {
-  return create(hooks::next__Znwm, MEMSTAT_CALLER(), 0, bytes);
+  return create(next::_Znwm, MEMSTAT_CALLER(), 0, bytes);
 }
 void* operator new[](size_t bytes) {
-  return create(hooks::next__Znam, MEMSTAT_CALLER(), 0, bytes);
+  return create(next::_Znam, MEMSTAT_CALLER(), 0, bytes);
 }
 void* operator new(size_t bytes, Nothrow tag) noexcept {
-  return create(hooks::next__ZnwmRKSt9nothrow_t, MEMSTAT_CALLER(), 0, bytes, tag);
+  return create(next::_ZnwmRKSt9nothrow_t, MEMSTAT_CALLER(), 0, bytes, tag);
 }
 void* operator new[](size_t bytes, Nothrow tag) noexcept {
-  return create(hooks::next__ZnamRKSt9nothrow_t, MEMSTAT_CALLER(), 0, bytes, tag);
+  return create(next::_ZnamRKSt9nothrow_t, MEMSTAT_CALLER(), 0, bytes, tag);
 }
 void* operator new(size_t bytes, align_val_t alignment) {
-  return create(hooks::next__ZnwmSt11align_val_t, MEMSTAT_CALLER(), bytes_of(alignment), bytes, alignment);
+  return create(next::_ZnwmSt11align_val_t, MEMSTAT_CALLER(), bytes_of(alignment), bytes, alignment);
 }
 void* operator new[](size_t bytes, align_val_t alignment) {
-  return create(hooks::next__ZnamSt11align_val_t, MEMSTAT_CALLER(), bytes_of(alignment), bytes, alignment);
+  return create(next::_ZnamSt11align_val_t, MEMSTAT_CALLER(), bytes_of(alignment), bytes, alignment);
 }
 void* operator new(size_t bytes, align_val_t alignment, Nothrow tag) noexcept {
-  return create(hooks::next__ZnwmSt11align_val_tRKSt9nothrow_t, MEMSTAT_CALLER(), bytes_of(alignment), bytes,
+  return create(next::_ZnwmSt11align_val_tRKSt9nothrow_t, MEMSTAT_CALLER(), bytes_of(alignment), bytes,
                 alignment, tag);
 }
 void* operator new[](size_t bytes, align_val_t alignment, Nothrow tag) noexcept {
-  return create(hooks::next__ZnamSt11align_val_tRKSt9nothrow_t, MEMSTAT_CALLER(), bytes_of(alignment), bytes,
+  return create(next::_ZnamSt11align_val_tRKSt9nothrow_t, MEMSTAT_CALLER(), bytes_of(alignment), bytes,
                 alignment, tag);
 }
 
 void operator delete(void* block) noexcept {
-  destroy(hooks::next__ZdlPv, block);
+  destroy(next::_ZdlPv, block);
 }
 void operator delete[](void* block) noexcept {
-  destroy(hooks::next__ZdaPv, block);
+  destroy(next::_ZdaPv, block);
 }
 void operator delete(void* block, size_t bytes) noexcept {
-  destroy(hooks::next__ZdlPvm, block, bytes);
+  destroy(next::_ZdlPvm, block, bytes);
 }
 void operator delete[](void* block, size_t bytes) noexcept {
-  destroy(hooks::next__ZdaPvm, block, bytes);
+  destroy(next::_ZdaPvm, block, bytes);
 }
 void operator delete(void* block, Nothrow tag) noexcept {
-  destroy(hooks::next__ZdlPvRKSt9nothrow_t, block, tag);
+  destroy(next::_ZdlPvRKSt9nothrow_t, block, tag);
 }
 void operator delete[](void* block, Nothrow tag) noexcept {
-  destroy(hooks::next__ZdaPvRKSt9nothrow_t, block, tag);
+  destroy(next::_ZdaPvRKSt9nothrow_t, block, tag);
 }
 void operator delete(void* block, align_val_t alignment) noexcept {
-  destroy(hooks::next__ZdlPvSt11align_val_t, block, alignment);
+  destroy(next::_ZdlPvSt11align_val_t, block, alignment);
 }
 void operator delete[](void* block, align_val_t alignment) noexcept {
-  destroy(hooks::next__ZdaPvSt11align_val_t, block, alignment);
+  destroy(next::_ZdaPvSt11align_val_t, block, alignment);
 }
 void operator delete(void* block, size_t bytes, align_val_t alignment) noexcept {
-  destroy(hooks::next__ZdlPvmSt11align_val_t, block, bytes, alignment);
+  destroy(next::_ZdlPvmSt11align_val_t, block, bytes, alignment);
 }
 void operator delete[](void* block, size_t bytes, align_val_t alignment) noexcept {
-  destroy(hooks::next__ZdaPvmSt11align_val_t, block, bytes, alignment);
+  destroy(next::_ZdaPvmSt11align_val_t, block, bytes, alignment);
 }
 void operator delete(void* block, align_val_t alignment, Nothrow tag) noexcept {
-  destroy(hooks::next__ZdlPvSt11align_val_tRKSt9nothrow_t, block, alignment, tag);
+  destroy(next::_ZdlPvSt11align_val_tRKSt9nothrow_t, block, alignment, tag);
 }
 void operator delete[](void* block, align_val_t alignment, Nothrow tag) noexcept {
-  destroy(hooks::next__ZdaPvSt11align_val_tRKSt9nothrow_t, block, alignment, tag);
+  destroy(next::_ZdaPvSt11align_val_tRKSt9nothrow_t, block, alignment, tag);
 }

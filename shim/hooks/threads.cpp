@@ -1,4 +1,4 @@
-// Thread start, naming and exit, and the two calls that need a process to have one thread.
+// Thread start, naming, exit and joining, and the two calls that need a process to have one thread.
 #include "shim/hooks/threads.hpp"
 
 #include <pthread.h>
@@ -9,11 +9,13 @@
 #include <array>
 #include <cerrno>
 #include <cstdarg>
+#include <cstdlib>
 #include <cstring>
 #include <new>
 
 #include "shim/hooks/allocator.hpp"
 #include "shim/hotspot/jit/watch.hpp"
+#include "shim/hotspot/threads.hpp"
 #include "shim/os/private_heap.hpp"
 #include "shim/runtime/config.hpp"
 #include "shim/track/losses.hpp"
@@ -25,13 +27,6 @@ namespace {
 
 using Routine = void*(void*);
 
-MEMSTAT_NEXT(pthread_create, int(pthread_t*, const pthread_attr_t*, Routine*, void*));
-MEMSTAT_NEXT(thrd_create, int(thrd_t*, thrd_start_t, void*));
-MEMSTAT_NEXT(pthread_setname_np, int(pthread_t, const char*));
-MEMSTAT_NEXT(prctl, int(int, ...));
-MEMSTAT_NEXT(unshare, int(int));
-MEMSTAT_NEXT(setns, int(int, int));
-
 constinit pthread_key_t exit_key{};
 constinit bool has_exit_key = false;
 constinit std::atomic<long> host_threads{0};
@@ -40,12 +35,17 @@ void watch_for_exit() {
   if (has_exit_key) pthread_setspecific(exit_key, &exit_key);
 }
 
-void on_thread_exit(void*) {
+// False where ours is stuck, and would keep the process alive after the host's last thread.
+bool end_thread() {
   const os::OwnScope scope;
   hotspot::jit::on_thread_exit();
   track::leave_thread();
-  // After the host's last thread, ours would keep the process alive.
-  if (--host_threads == 0) dump::stop_reporter();
+  return --host_threads != 0 || dump::stop_reporter() != dump::Stop::stuck;
+}
+
+void on_thread_exit(void*) {
+  // As the C library does after a process's last thread.
+  if (!end_thread()) std::exit(0);
 }
 
 struct Start {
@@ -73,7 +73,7 @@ Result run_thread(void* block) {
 // `create` takes a start routine and its argument, and gives 0 on success.
 template <typename Result, typename Create>
 int create_watched(Result (*routine)(void*), void* argument, Create create) {
-  if (os::inside_memstat) return create(routine, argument);
+  if (only_forwards()) return create(routine, argument);
   choose_how_to_serve_new();
   hotspot::jit::before_thread_creation(reinterpret_cast<os::Address>(routine));
   void* block = has_exit_key ? os::private_heap::allocate(sizeof(Start)) : nullptr;
@@ -93,9 +93,22 @@ int create_watched(Result (*routine)(void*), void* argument, Create create) {
   return result;
 }
 
+template <typename Function, typename... Rest>
+int join(const Next<Function>& next, pthread_t thread, Rest... rest) {
+  const int error = next(thread, rest...);
+  if (error == 0 && !only_forwards()) track::note_join(thread);
+  return error;
+}
+
+// Afterwards the thread's state can be gone.
+int detach(const Next<int(pthread_t)>& next, pthread_t thread) {
+  if (!only_forwards() && thread != 0) track::note_detach(thread);
+  return next(thread);
+}
+
 template <typename Call>
 int without_reporter(Call call) {
-  const bool stopped = host_threads == 1 && dump::stop_reporter();
+  const bool stopped = host_threads == 1 && dump::stop_reporter() == dump::Stop::stopped;
   const int result = call();
   if (stopped) dump::start_reporter();
   return result;
@@ -118,20 +131,49 @@ void forget_threads_after_fork() {
 MEMSTAT_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, Routine* routine,
                                   void* argument) noexcept {
   return create_watched(routine, argument, [&](Routine* start, void* value) {
-    return next_pthread_create(thread, attributes, start, value);
+    return next::pthread_create(thread, attributes, start, value);
   });
 }
 
 MEMSTAT_EXPORT int thrd_create(thrd_t* thread, thrd_start_t routine, void* argument) {
   static_assert(thrd_success == 0);
   return create_watched(routine, argument, [&](thrd_start_t start, void* value) {
-    return next_thrd_create(thread, start, value);
+    return next::thrd_create(thread, start, value);
   });
 }
 
+MEMSTAT_EXPORT int pthread_join(pthread_t thread, void** result) {
+  return join(next::pthread_join, thread, result);
+}
+
+MEMSTAT_EXPORT int pthread_tryjoin_np(pthread_t thread, void** result) noexcept {
+  return join(next::pthread_tryjoin_np, thread, result);
+}
+
+MEMSTAT_EXPORT int pthread_timedjoin_np(pthread_t thread, void** result, const timespec* deadline) {
+  return join(next::pthread_timedjoin_np, thread, result, deadline);
+}
+
+MEMSTAT_EXPORT int pthread_clockjoin_np(pthread_t thread, void** result, clockid_t clock,
+                                        const timespec* deadline) {
+  return join(next::pthread_clockjoin_np, thread, result, clock, deadline);
+}
+
+MEMSTAT_EXPORT int thrd_join(thrd_t thread, int* result) {
+  return join(next::thrd_join, thread, result);
+}
+
+MEMSTAT_EXPORT int pthread_detach(pthread_t thread) noexcept {
+  return detach(next::pthread_detach, thread);
+}
+
+MEMSTAT_EXPORT int thrd_detach(thrd_t thread) {
+  return detach(next::thrd_detach, thread);
+}
+
 MEMSTAT_EXPORT int pthread_setname_np(pthread_t thread, const char* name) noexcept {
-  const int error = next_pthread_setname_np(thread, name);
-  if (error == 0) track::set_thread_name(thread, name);
+  const int error = next::pthread_setname_np(thread, name);
+  if (error == 0 && !only_forwards()) track::set_thread_name(thread, hotspot::interpret_thread_name(name));
   return error;
 }
 
@@ -144,20 +186,21 @@ MEMSTAT_EXPORT int prctl(int option, ...) noexcept {
     value = va_arg(arguments, unsigned long);
   }
   va_end(arguments);
-  const int result = next_prctl(option, values[0], values[1], values[2], values[3]);
+  const int result = next::prctl(option, values[0], values[1], values[2], values[3]);
   if (result == 0 && option == PR_SET_NAME && dump::is_own_process()) {
     const auto* name = reinterpret_cast<const char*>(values[0]);
-    track::set_thread_name(pthread_self(), {name, strnlen(name, track::kLongestThreadName)});
+    track::set_thread_name(pthread_self(),
+                           hotspot::interpret_thread_name({name, strnlen(name, track::kLongestThreadName)}));
   }
   return result;
 }
 
 MEMSTAT_EXPORT int unshare(int flags) noexcept {
-  return without_reporter([&] { return next_unshare(flags); });
+  return without_reporter([&] { return next::unshare(flags); });
 }
 
 MEMSTAT_EXPORT int setns(int descriptor, int type) noexcept {
-  return without_reporter([&] { return next_setns(descriptor, type); });
+  return without_reporter([&] { return next::setns(descriptor, type); });
 }
 
 }  // namespace memstat::hooks

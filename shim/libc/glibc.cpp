@@ -32,8 +32,8 @@ int libc_sigaction(int signal, const struct sigaction* action, struct sigaction*
   return __sigaction(signal, action, old_action);
 }
 
-SymbolFinder* libc_dlsym() {
-  return reinterpret_cast<SymbolFinder*>(dlvsym(RTLD_NEXT, "dlsym", MEMSTAT_FIRST_GLIBC));
+void* oldest_definition(const char* name) {
+  return dlvsym(RTLD_NEXT, name, MEMSTAT_FIRST_GLIBC);
 }
 
 }  // namespace memstat::os

@@ -1,4 +1,4 @@
-// What the shim needs of the C library beyond POSIX. A hook may call these.
+// What the shim needs of the C library beyond POSIX.
 #pragma once
 
 #include <pthread.h>
@@ -20,7 +20,8 @@ bool is_libc(std::string_view soname);
 // The library's own, by names that neither we nor the host interpose.
 int libc_mutex_unlock(pthread_mutex_t* mutex);
 int libc_sigaction(int signal, const struct sigaction* action, struct sigaction* old_action);
-using SymbolFinder = void*(void* handle, const char* name);
-SymbolFinder* libc_dlsym();
+
+// The next definition, in the version that the oldest programs ask for. It takes the loader's lock.
+void* oldest_definition(const char* name);
 
 }  // namespace memstat::os

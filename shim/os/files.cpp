@@ -21,7 +21,7 @@ std::optional<FileIdentity> identify(int descriptor) {
 
 Descriptor::Descriptor(const std::string& path, int flags)
     : number_(static_cast<int>(
-          system_call(SYS_openat, AT_FDCWD, path.c_str(), flags | O_CLOEXEC | O_NONBLOCK, 0666))),
+          system_call(SYS_openat, AT_FDCWD, path.c_str(), flags | O_CLOEXEC | O_NONBLOCK, 0644))),
       identity_(identify(number_)) {
   if (number_ < 0) errno = -number_;
 }
@@ -52,14 +52,19 @@ std::optional<std::string> read_file(const std::string& path, std::size_t limit_
   return std::nullopt;
 }
 
+long write_some(int descriptor, std::string_view text) {
+  const long written = system_call(SYS_write, descriptor, text.data(), text.size());
+  if (written == -EPIPE || written == -EFBIG) {
+    const std::uint64_t raised = std::uint64_t{1} << ((written == -EPIPE ? SIGPIPE : SIGXFSZ) - 1);
+    const timespec no_wait{};
+    system_call(SYS_rt_sigtimedwait, &raised, 0, &no_wait, sizeof raised);
+  }
+  return written;
+}
+
 int write_all(int descriptor, std::string_view text) {
   while (!text.empty()) {
-    const long written = system_call(SYS_write, descriptor, text.data(), text.size());
-    if (written == -EPIPE || written == -EFBIG) {
-      const std::uint64_t raised = std::uint64_t{1} << ((written == -EPIPE ? SIGPIPE : SIGXFSZ) - 1);
-      const timespec no_wait{};
-      system_call(SYS_rt_sigtimedwait, &raised, 0, &no_wait, sizeof raised);
-    }
+    const long written = write_some(descriptor, text);
     if (written < 0 && written != -EINTR) return static_cast<int>(-written);
     if (written > 0) text.remove_prefix(written);
   }

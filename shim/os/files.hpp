@@ -45,6 +45,8 @@ std::optional<std::string> read_file(const std::string& path, std::size_t limit_
 // Gives 0 or an errno. The SIGPIPE or SIGXFSZ of a failed write never reaches the host. Only inside an
 // OwnScope.
 int write_all(int descriptor, std::string_view text);
+// The same with one call. Gives the number of bytes, or -errno.
+long write_some(int descriptor, std::string_view text);
 
 // As strerror, which takes the locale's lock.
 std::string describe_error(int error);

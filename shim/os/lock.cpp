@@ -45,9 +45,11 @@ constexpr std::uint64_t bit(int signal) {
   return std::uint64_t{1} << (signal - 1);
 }
 
-// glibc's two own signals stay open, or setuid in another thread would wait for us. So do those that the
-// kernel raises for a system call, which a sandbox's handler must be able to answer.
-constexpr std::uint64_t kBlockedSignals = ~(bit(32) | bit(33) | bit(SIGSYS));
+// The C library's signal for setuid stays open, or that call in another thread would wait for us. So do the
+// faults: blocked, they end the process without its crash handler, or a sandbox's answer to a system call.
+constexpr int kSetIdSignal = 33;
+constexpr std::uint64_t kBlockedSignals = ~(bit(kSetIdSignal) | bit(SIGSEGV) | bit(SIGBUS) | bit(SIGILL) |
+                                            bit(SIGFPE) | bit(SIGTRAP) | bit(SIGSYS));
 
 }  // namespace
 
@@ -97,6 +99,7 @@ void prepare_locks_for_fork() {
 }
 
 void free_locks_after_fork() {
+  held_locks = 0;
   for (Word& word : words) {
     word.value = kFree;
   }

@@ -32,6 +32,7 @@ enum class Lock : std::uint8_t {
   reporter,
   dump,
   signal_action,
+  imports,
   compile_tasks,
   compiler_queues,
   compilations,

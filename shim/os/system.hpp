@@ -34,7 +34,7 @@ inline std::int64_t clock_ns(clockid_t clock = CLOCK_MONOTONIC) {
 }
 
 // The monotonic time at which the shim started. Times in a dump count from it.
-inline constinit std::int64_t start_ns = 0;
+inline constinit std::atomic<std::int64_t> start_ns{0};
 
 inline std::int64_t uptime_ns() {
   return clock_ns() - start_ns;

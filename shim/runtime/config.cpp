@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <climits>
 #include <cstring>
 
@@ -26,8 +27,13 @@ constexpr std::string_view kPrefix = "MEMSTAT_";
 
 // Never destroyed: a dump can be taken after destructors have run.
 constinit Config* the_config = nullptr;
-constinit pid_t own_pid = 0;
-constinit bool is_fork = false;
+constinit std::atomic<pid_t> own_pid{0};
+
+enum class Role { other, root_fork, detached_root_fork, daemon };
+constinit std::atomic<Role> role{Role::other};
+constinit Nanoseconds fork_ns = 0;
+// The middle process of a double fork is gone by then.
+constexpr Nanoseconds kYoungestDaemonNs = 50 * kMillisecondNs;
 
 // Settings without the mark were meant for this process. It leaves the mark for its children.
 bool claim_settings() {
@@ -102,8 +108,9 @@ void load_config() {
 
 void update_config_after_fork() {
   if (the_config == nullptr) return;
-  own_pid = getpid();
-  is_fork = true;
+  the_config->forked_from = own_pid.exchange(getpid());
+  fork_ns = os::uptime_ns();
+  if (the_config->is_root || role == Role::daemon) role = Role::root_fork;
   the_config->is_root = false;
 }
 
@@ -116,7 +123,30 @@ bool is_own_process() {
 }
 
 bool may_dump_unasked() {
-  return is_own_process() && (the_config->is_root || (!is_fork && hotspot::libjvm() != nullptr));
+  return is_own_process() && (the_config->is_root || role == Role::daemon ||
+                              (the_config->forked_from == 0 && hotspot::libjvm() != nullptr));
+}
+
+void note_new_session() {
+  if (role == Role::root_fork) role = Role::detached_root_fork;
+}
+
+bool may_become_daemon() {
+  return role == Role::detached_root_fork;
+}
+
+void review_process() {
+  static constinit Nanoseconds last_ns = 0;
+  const auto pid = static_cast<pid_t>(os::system_call(SYS_getpid));
+  if (own_pid.exchange(pid) != pid || os::uptime_ns() < last_ns) {
+    os::start_ns =
+        os::clock_ns() - std::max(last_ns, os::clock_ns(CLOCK_REALTIME) - the_config->start_unix_ns);
+  }
+  last_ns = os::uptime_ns();
+  if (may_become_daemon() && last_ns - fork_ns >= kYoungestDaemonNs &&
+      os::system_call(SYS_getppid) != the_config->forked_from) {
+    role = Role::daemon;
+  }
 }
 
 }  // namespace memstat::dump

@@ -18,6 +18,8 @@ struct Config {
   std::int64_t start_unix_ns = 0;
   // False in a child that only inherited the settings.
   bool is_root = true;
+  // 0 in a process that was not forked since its program began.
+  pid_t forked_from = 0;
   // What did not work at the start. Each dump repeats it.
   std::vector<Note> notes;
 };
@@ -32,7 +34,16 @@ const Config& config();
 // False in a vfork child, which shares our memory and must change none of it, and before load_config.
 bool is_own_process();
 
-// Whether dumps that nobody signalled for are wanted: in the root process, and in any JVM below it.
+// Whether dumps that nobody signalled for are wanted: in the root process, in a daemon that it has become,
+// and in any JVM below it.
 bool may_dump_unasked();
+
+// A daemon is a fork of the root process that has left its terminal and outlived its parent.
+void note_new_session();
+bool may_become_daemon();
+
+// Notices that, and a restore from a checkpoint, which can change the pid and the clock. Only the reporter
+// calls it, since no fork has a copy of that thread.
+void review_process();
 
 }  // namespace memstat::dump

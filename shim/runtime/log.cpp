@@ -3,18 +3,25 @@
 #include <poll.h>
 #include <spdlog/logger.h>
 #include <spdlog/sinks/sink.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <atomic>
+#include <cerrno>
 #include <climits>
 
 #include "report/printable.hpp"
 #include "shim/os/files.hpp"
 #include "shim/os/system.hpp"
+#include "shim/os/text.hpp"
+#include "shim/proc/proc.hpp"
 
 namespace memstat::dump {
 namespace {
 
-constexpr int kPatienceMs = 1000;
+// For some room, and for a whole text.
+constexpr Nanoseconds kPatienceNs = kSecondNs;
+constexpr Nanoseconds kLongestPrintNs = 5 * kSecondNs;
 
 // spdlog's own sinks and formatter use stdio and local time, whose locks the interrupted host may hold.
 class StandardErrorSink final : public spdlog::sinks::sink {
@@ -36,6 +43,36 @@ spdlog::level::level_enum to_spdlog(LogLevel level) {
   return static_cast<spdlog::level::level_enum>(level);
 }
 
+// A write that blocks would hold the host up with its signals blocked. O_NONBLOCK on the host's own
+// descriptor would change the host's writes too, so a terminal or a pipe is opened anew.
+bool print_patiently(std::string_view text, Nanoseconds patience_ns) {
+  struct stat status {};
+  os::system_call(SYS_fstat, STDERR_FILENO, &status);
+  long own = -1;
+  if (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode)) {
+    os::FixedText<32> path(os::kOwnProc);
+    own = os::system_call(SYS_openat, AT_FDCWD, path.add("/fd/2").c_str(),
+                          O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+  }
+  // Failing that, a piece of this size does not block once there is room.
+  const std::size_t piece_bytes = own < 0 && S_ISCHR(status.st_mode) ? 1 : PIPE_BUF;
+  const int descriptor = own < 0 ? STDERR_FILENO : static_cast<int>(own);
+  const Nanoseconds end_ns = os::clock_ns() + kLongestPrintNs;
+  for (Nanoseconds progress_ns = os::clock_ns(); !text.empty();) {
+    const Nanoseconds wait_ns = std::min(progress_ns + patience_ns, end_ns) - os::clock_ns();
+    pollfd wanted{descriptor, POLLOUT, 0};
+    timespec timeout{wait_ns / kSecondNs, wait_ns % kSecondNs};
+    if (wait_ns <= 0 || os::system_call(SYS_ppoll, &wanted, 1, &timeout, nullptr, 0) != 1) break;
+    const long written = os::write_some(descriptor, text.substr(0, piece_bytes));
+    if (written < 0 && written != -EAGAIN) break;
+    if (written <= 0) continue;
+    text.remove_prefix(written);
+    progress_ns = os::clock_ns();
+  }
+  if (own >= 0) os::system_call(SYS_close, own);
+  return text.empty();
+}
+
 }  // namespace
 
 void open_log(LogLevel level) {
@@ -52,13 +89,8 @@ void log(LogLevel level, std::string_view message) {
 bool print(std::string_view text) {
   // A host that closes descriptor 2 can get the number back for a data file or a connection.
   if (os::identify(STDERR_FILENO) != first_standard_error) return false;
-  // A piece of this size does not block once a pipe has room.
-  for (; !text.empty(); text.remove_prefix(std::min<std::size_t>(text.size(), PIPE_BUF))) {
-    pollfd wanted{STDERR_FILENO, POLLOUT, 0};
-    if (os::system_call(SYS_poll, &wanted, 1, kPatienceMs) != 1) return false;
-    if (os::write_all(STDERR_FILENO, text.substr(0, PIPE_BUF)) != 0) return false;
-  }
-  return true;
+  static constinit std::atomic<bool> was_read{true};
+  return was_read = print_patiently(text, was_read ? kPatienceNs : 10 * kMillisecondNs);
 }
 
 }  // namespace memstat::dump

@@ -4,15 +4,23 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <optional>
+
+#include "shim/os/own_memory.hpp"
 
 namespace memstat::dump {
 
 class OwnThread {
  public:
-  // Only inside an OwnScope. False where no thread could be started.
-  bool start(const char* name, void (*work)());
-  // Returns once the kernel no longer counts the thread.
-  void join();
+  // The host's static TLS comes out of each thread's stack. It takes the loader's lock, so call it at the
+  // start.
+  static void measure_thread_storage();
+
+  // Only inside an OwnScope. Gives 0 or an errno.
+  int start(const char* name, void (*work)());
+  // True once the kernel no longer counts the thread. False where it is stuck, as on a file system that
+  // hangs.
+  bool join();
   // Whether the caller is one. Then it has interrupted none of the host's code.
   static bool is_current();
 
@@ -21,6 +29,8 @@ class OwnThread {
 
   const char* name_ = nullptr;
   void (*work_)() = nullptr;
+  // Ours, so that the host's mlockall passes it over.
+  std::optional<os::SideStack> stack_;
   pthread_t thread_{};
   std::atomic<long> id_{0};
 };

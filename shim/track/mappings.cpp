@@ -11,13 +11,17 @@ using RangeMaps = std::array<RangeMap, 2>;
 // Built on first use and never destroyed: hooks run before constructors and after destructors.
 alignas(RangeMap) unsigned char storage[sizeof(RangeMaps)];
 constinit RangeMaps* the_ranges = nullptr;
-constinit std::uint32_t reservations = 0;
+constinit std::atomic<Generation> reservations{0};
 
 bool is_committed(const Owner& owner, bool accessible) {
   return accessible && owner.rule != CommitRule::never;
 }
 
 }  // namespace
+
+Generation present_generation() {
+  return reservations;
+}
 
 Mappings::Mappings(Mapper mapper) : guard_(os::Lock::mappings) {
   if (guard_.torn_by_fork()) note_loss(Loss::forked_mid_update);
@@ -60,17 +64,32 @@ void Mappings::protect(os::Address start, os::Address end, bool accessible) {
   });
 }
 
-void Mappings::remap(os::Address old_start, os::Address old_end, os::Address new_start, os::Address new_end,
-                     bool keep_old) {
-  if (new_start == old_start && new_end <= old_end) return ranges_->erase(new_end, old_end);
-  // The kernel moves one mapping at a time, so the first page speaks for all.
-  const std::optional<Range> old = ranges_->next(old_start);
-  if (!keep_old) ranges_->erase(old_start, old_end);
-  if (old && old->start <= old_start) {
-    ranges_->assign({new_start, new_end, old->owner, old->committed});
-  } else {
-    ranges_->erase(new_start, new_end);
+void Mappings::unmap(os::Address start, os::Address end, Generation begun) {
+  const Generation newer_count = reservations - begun;
+  ranges_->for_each_within(start, end, [&](const Range& part) {
+    if (part.owner.reservation - begun - 1 >= newer_count) ranges_->erase(part.start, part.end);
+  });
+}
+
+std::optional<Range> Mappings::find(os::Address address) const {
+  const std::optional<Range> range = ranges_->next(address);
+  return range && range->start <= address ? range : std::nullopt;
+}
+
+os::Address Mappings::end_of_mapping(os::Address start) const {
+  const std::optional<Range> first = find(start);
+  os::Address end = start;
+  for (auto part = first; part && part->owner == first->owner; part = find(end)) {
+    end = part->end;
   }
+  return end;
+}
+
+void Mappings::remap(const std::optional<Range>& old, os::Span unmapped, os::Span now, Generation begun) {
+  if (now.start == unmapped.start && now.end <= unmapped.end) return unmap(now.end, unmapped.end, begun);
+  unmap(unmapped.start, unmapped.end, begun);
+  // The kernel moves one mapping at a time, so the first page speaks for all.
+  old ? map(now.start, now.end, old->owner, old->committed) : ranges_->erase(now.start, now.end);
 }
 
 std::vector<Range> copy_ranges(Mapper mapper) {

@@ -15,8 +15,13 @@ inline constinit std::string_view allocator_library;
 // The allocator's mappings back blocks that are already counted, so they are kept apart and have no owner.
 enum class Mapper : std::uint8_t { host, allocator };
 
-// Holds the lock on them. A call that frees address space is made while one exists, or another thread could
-// be given the same addresses and record them first. Ranges are whole pages.
+// A moment in the order of new mappings. No lock is held across a call that frees address space, since that
+// can take seconds. So another thread can be given the same addresses and record them first, and only what
+// was recorded before the call began is erased.
+using Generation = std::uint32_t;
+Generation present_generation();
+
+// Holds the lock on them. Ranges are whole pages.
 class Mappings {
  public:
   explicit Mappings(Mapper mapper = Mapper::host);
@@ -29,9 +34,13 @@ class Mappings {
   // takes that owner's Java stack.
   void map_fixed(os::Address start, os::Address end, Owner gap_owner, bool accessible);
   void protect(os::Address start, os::Address end, bool accessible);
-  void unmap(os::Address start, os::Address end) { ranges_->erase(start, end); }
-  void remap(os::Address old_start, os::Address old_end, os::Address new_start, os::Address new_end,
-             bool keep_old);
+  void unmap(os::Address start, os::Address end, Generation begun);
+  // The range that has this address, if any.
+  std::optional<Range> find(os::Address address) const;
+  // Where the mapping that starts here ends.
+  os::Address end_of_mapping(os::Address start) const;
+  // `old` is what find gave for the old start, before the call. `unmapped` is what the call gave up.
+  void remap(const std::optional<Range>& old, os::Span unmapped, os::Span now, Generation begun);
 
  private:
   os::Guard guard_;

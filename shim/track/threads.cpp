@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include <cstring>
+#include <utility>
 
 #include "shim/os/system.hpp"
 #include "shim/os/text.hpp"
@@ -15,11 +16,13 @@ namespace {
 
 constinit std::atomic<ThreadRecord*> records{nullptr};
 constinit ThreadRecord* unused_records = nullptr;
+// Newest first.
+constinit ThreadRecord* unjoined_records = nullptr;
 
 ThreadRecord* take_record() {
   const os::Guard guard(os::Lock::threads);
   if (ThreadRecord* record = unused_records) {
-    unused_records = record->next_unused;
+    unused_records = record->next_idle;
     return record;
   }
   auto* record = os::make_permanent<ThreadRecord>();
@@ -29,11 +32,17 @@ ThreadRecord* take_record() {
   return record;
 }
 
+// Under the lock.
 void put_record(ThreadRecord& record) {
-  const os::Guard guard(os::Lock::threads);
   record.id = 0;
-  record.next_unused = unused_records;
+  record.next_idle = unused_records;
   unused_records = &record;
+}
+
+void release_unjoined(pthread_t thread) {
+  for (ThreadRecord** link = &unjoined_records; *link != nullptr; link = &(*link)->next_idle) {
+    if ((*link)->handle == thread) return put_record(*std::exchange(*link, (*link)->next_idle));
+  }
 }
 
 void enter(os::Address stack_start, os::Address stack_end, PoolId pool, bool is_first) {
@@ -55,9 +64,7 @@ void enter(os::Address stack_start, os::Address stack_end, PoolId pool, bool is_
 
 constexpr std::string_view kSeparators = " -_#.:";
 
-os::FixedText<kLongestThreadName> without_numbers(std::string_view name) {
-  // In HotSpot's "C2 CompilerThread0" and "G1 Conc#0", the first digit is a part of the name.
-  const std::size_t kept = os::starts_with_any(name, {"C1 ", "C2 ", "G1 "}) ? 2 : 0;
+os::FixedText<kLongestThreadName> without_numbers(std::string_view name, std::size_t kept) {
   os::FixedText<kLongestThreadName> text(name.substr(0, kept));
   for (const char letter : name.substr(kept)) {
     if (!os::is_digit(letter)) text.add(letter);
@@ -65,14 +72,14 @@ os::FixedText<kLongestThreadName> without_numbers(std::string_view name) {
   return text;
 }
 
-PoolId pool_for(std::string_view thread_name) {
-  const auto text = without_numbers(thread_name);
+PoolId pool_for(const ThreadName& thread_name) {
+  const auto text = without_numbers(thread_name.text, thread_name.kept_letters);
   const std::string_view name = text.view().substr(0, text.view().find_last_not_of(kSeparators) + 1);
   if (name.empty()) return kOtherPools;
   if (const auto known = pool_names.find(name)) return *known;
   // A name is cut before its digits are dropped, so a longer number leaves less of it: "HttpClient-9-Se" is
   // followed by "HttpClient-10-S".
-  if (thread_name.size() == kLongestThreadName && text.view().size() + 2 <= kLongestThreadName) {
+  if (thread_name.text.size() == kLongestThreadName && text.view().size() + 2 <= kLongestThreadName) {
     for (std::size_t id = kOtherPools + 1; id < pool_names.size(); ++id) {
       if (pool_names[id].starts_with(text.view())) return static_cast<PoolId>(id);
     }
@@ -101,6 +108,9 @@ void enter_thread(PoolId pool) {
   std::size_t bytes = 0;
   if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
     pthread_attr_getstack(&attributes, &stack, &bytes);
+    int state = 0;
+    if (pthread_attr_getdetachstate(&attributes, &state) == 0 && state == PTHREAD_CREATE_DETACHED)
+      this_thread.is_detached = true;
     pthread_attr_destroy(&attributes);
   }
   enter(os::address_of(stack), os::address_of(stack) + bytes, pool, false);
@@ -108,11 +118,29 @@ void enter_thread(PoolId pool) {
 
 void leave_thread() {
   stop_batching();
-  if (ThreadRecord* record = this_thread.record.exchange(nullptr)) put_record(*record);
+  const os::Guard guard(os::Lock::threads);
+  ThreadRecord* record = this_thread.record.exchange(nullptr);
+  if (record == nullptr) return;
+  if (this_thread.is_detached || record->is_first) return put_record(*record);
+  record->pool = kUnjoinedPool;
+  record->handle = pthread_self();
+  record->next_idle = std::exchange(unjoined_records, record);
+}
+
+void note_detach(pthread_t thread) {
+  state_of(thread).is_detached = true;
+  // It may have ended already.
+  if (state_of(thread).record == nullptr) note_join(thread);
+}
+
+void note_join(pthread_t thread) {
+  const os::Guard guard(os::Lock::threads);
+  release_unjoined(thread);
 }
 
 void forget_other_threads_after_fork() {
-  unused_records = nullptr;
+  const os::Guard guard(os::Lock::threads);
+  unused_records = unjoined_records = nullptr;
   for (ThreadRecord* record = records; record != nullptr; record = record->next) {
     if (record == this_thread.record) {
       record->id = static_cast<pid_t>(os::system_call(SYS_gettid));
@@ -126,12 +154,11 @@ ThreadState& state_of(pthread_t thread) {
   return *reinterpret_cast<ThreadState*>(os::address_of(&this_thread) - pthread_self() + thread);
 }
 
-void set_thread_name(pthread_t thread, std::string_view name) {
+void set_thread_name(pthread_t thread, const ThreadName& name) {
   const PoolId pool = pool_for(name);
   ThreadState& state = state_of(thread);
   state.pool = pool;
-  state.is_cleaner =
-      os::contains(name, "Cleaner") || os::starts_with_any(name, {"Finalizer", "Reference Handl"});
+  state.is_cleaner = name.is_cleaner;
   if (ThreadRecord* record = state.record) record->pool = pool;
 }
 

@@ -1,4 +1,4 @@
-// The host's live threads, their stacks and their pools.
+// The host's threads, their stacks and their pools.
 #pragma once
 
 #include <pthread.h>
@@ -29,19 +29,33 @@ struct ThreadRecord {
   // The guard zone that the host has committed in the stack, as HotSpot does.
   std::atomic<std::size_t> guard_bytes{0};
   ThreadRecord* next = nullptr;
-  ThreadRecord* next_unused = nullptr;
+  // Among the unused records, or those that wait to be joined.
+  ThreadRecord* next_idle = nullptr;
+  pthread_t handle{};
 };
 
 // Each is about the calling thread, which is inside an OwnScope.
 void enter_first_thread();
 void enter_thread(PoolId pool);
+// Unless the thread is detached, its stack stays mapped, and so stays counted, in kUnjoinedPool.
 void leave_thread();
 void forget_other_threads_after_fork();
+
+// Before a thread is detached, and after it has been joined.
+void note_detach(pthread_t thread);
+void note_join(pthread_t thread);
 
 // The kernel keeps no more of a name.
 inline constexpr std::size_t kLongestThreadName = 15;
 
-void set_thread_name(pthread_t thread, std::string_view name);
+struct ThreadName {
+  std::string_view text;
+  // So many at its start are kept in the pool's name, even digits.
+  std::size_t kept_letters = 0;
+  bool is_cleaner = false;
+};
+
+void set_thread_name(pthread_t thread, const ThreadName& name);
 
 // The state of any live thread: static TLS lies at the same distance from every pthread_t.
 ThreadState& state_of(pthread_t thread);

@@ -119,17 +119,18 @@ constinit Jobs* jobs = nullptr;
 
 }  // namespace
 
-bool has_scheduled_output() {
+bool needs_reporter() {
+  if (!may_dump_unasked() && !may_become_daemon()) return false;
   const Settings& settings = config().settings;
-  return (settings.interval || !settings.thresholds.empty() || !settings.prometheus_file.empty()) &&
-         may_dump_unasked();
+  return settings.interval || !settings.thresholds.empty() || !settings.prometheus_file.empty();
 }
 
 std::int64_t run_periodic_work() {
   if (jobs == nullptr) jobs = new Jobs;
   const Settings& settings = config().settings;
   Nanoseconds due_ns = jobs->ticks.run();
-  if (has_scheduled_output()) {
+  if (may_become_daemon()) due_ns = std::min(due_ns, os::uptime_ns() + kShortestTickNs);
+  if (may_dump_unasked()) {
     if (!settings.thresholds.empty()) due_ns = std::min(due_ns, jobs->threshold_dumps.run());
     if (settings.interval) due_ns = std::min(due_ns, jobs->interval_dumps.run(*settings.interval));
     if (!settings.prometheus_file.empty()) due_ns = std::min(due_ns, refresh_metrics_file());

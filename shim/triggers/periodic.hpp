@@ -5,8 +5,9 @@
 
 namespace memstat::dump {
 
-// Whether the settings ask for files that only the reporter would write.
-bool has_scheduled_output();
+// Whether the settings ask for files that only the reporter would write, in this process or once it is a
+// daemon.
+bool needs_reporter();
 
 // Does the reporter's work that is due, and gives the time until more is. Only inside run_exclusively.
 std::int64_t run_periodic_work();

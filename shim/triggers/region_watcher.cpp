@@ -40,7 +40,7 @@ bool start_region_watcher() {
   if (!period) return false;
   period_ns = period->count() * kMillisecondNs;
   stopping = 0;
-  return thread.start("memstat regions", watch);
+  return thread.start("memstat regions", watch) == 0;
 }
 
 void stop_region_watcher() {

@@ -121,13 +121,14 @@ void change_at_random(Random& random, SiteId site, Pages& pages) {
     mappings.protect(start, end, accessible);
     std::ranges::for_each(range, [&](Page& page) { page.committed = page.site != 0 && accessible; });
   } else if (call == 3) {
-    mappings.unmap(start, end);
+    mappings.unmap(start, end, present_generation());
     std::ranges::fill(range, Page{});
   } else {
     const std::size_t new_count = 1 + random() % 16;
     const std::size_t target = random() % (pages.size() - new_count);
     const Page moved = range[0];
-    mappings.remap(start, end, address_of_page(target), address_of_page(target + new_count), false);
+    mappings.remap(mappings.find(start), {start, end},
+                   {address_of_page(target), address_of_page(target + new_count)}, present_generation());
     const bool shrinks = target == first && new_count <= count;
     std::ranges::fill(range.subspan(shrinks ? new_count : 0), Page{});
     if (!shrinks) std::fill_n(&pages[target], new_count, moved);
@@ -223,6 +224,19 @@ TEST_CASE("mappings and their counters agree with a model of pages") {
       REQUIRE(gauge.committed.current().bytes / 4096 == std::ranges::count(model, Page{site, true}));
     }
   }
+}
+
+TEST_CASE("a slow munmap does not erase what another thread has since mapped there") {
+  const SiteId site = new_site(true);
+  const Address start = Address{1} << 43;
+  Mappings mappings;
+  mappings.map(start, start + 4 * page_bytes(), {site}, true);
+  const Generation begun = present_generation();
+  mappings.map(start + page_bytes(), start + 2 * page_bytes(), {site}, true);
+  mappings.unmap(start, start + 4 * page_bytes(), begun);
+  CHECK(mappings.find(start + page_bytes()));
+  CHECK(ledger.sites[site].mmap.reserved_bytes == static_cast<std::int64_t>(page_bytes()));
+  mappings.unmap(start, start + 4 * page_bytes(), present_generation());
 }
 
 TEST_CASE("the key table keeps each key for readers while it grows") {
@@ -384,7 +398,7 @@ TEST_CASE("threads come and go, and free each other's blocks, during dumps") {
         Random random(thread);
         for (int life = 0; life < 20; ++life) {
           enter_thread(kMainPool);
-          set_thread_name(pthread_self(), std::string(1, static_cast<char>('a' + life)));
+          set_thread_name(pthread_self(), {std::string(1, static_cast<char>('a' + life))});
           force_batching(life % 2 == 0);
           const AccountId account = account_for({.site = site, .pool = this_thread.pool});
           for (int step = 0; step < 500; ++step) {
@@ -393,6 +407,7 @@ TEST_CASE("threads come and go, and free each other's blocks, during dumps") {
             free_block(passed[random() % passed.size()].exchange(address));
           }
           leave_thread();
+          note_join(pthread_self());
         }
       },
       [] {
@@ -409,7 +424,15 @@ TEST_CASE("threads come and go, and free each other's blocks, during dumps") {
 TEST_CASE("a child finds a held lock free, and is told that it was held") {
   constexpr os::Lock lock = os::Lock::dump;
   os::prepare_locks_for_fork();
-  const os::Guard held(lock);
+  std::atomic<bool> is_held = false;
+  const std::jthread holder([&](const std::stop_token& stop) {
+    const os::Guard guard(lock);
+    is_held = true;
+    while (!stop.stop_requested())
+      std::this_thread::yield();
+  });
+  while (!is_held)
+    std::this_thread::yield();
   const pid_t child = fork();
   if (child == 0) {
     const os::Guard again(lock, kSecondNs);

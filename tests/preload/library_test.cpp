@@ -29,15 +29,14 @@ TEST_CASE("the library needs only glibc") {
 }
 
 TEST_CASE("the library exports its hooks and nothing else") {
-  std::set<std::string> hooks = words_from(R"(echo \
-      malloc calloc realloc reallocarray free posix_memalign aligned_alloc memalign valloc pvalloc \
-      _Zn{w,a}m{,St11align_val_t}{,RKSt9nothrow_t} _Zd{l,a}Pv{,St11align_val_t}{,RKSt9nothrow_t} \
-      _Zd{l,a}Pvm{,St11align_val_t} \
-      mmap mmap64 munmap mremap mprotect \
-      pthread_create thrd_create pthread_setname_np pthread_mutex_unlock prctl unshare setns \
-      sigaction signal __sysv_signal pthread_kill \
-      pipe2 dlclose _exit _Exit)");
-  CHECK(words_from(R"(nm --dynamic --defined-only "$0" | awk '{ print $3 }')") == hooks);
+  std::set<std::string> hooks = {"pthread_kill@GLIBC_2.2.5", "pthread_kill@@GLIBC_2.34"};
+#define HOOK(reach, name, ...) \
+  if (std::string_view(#reach) == "exported" || std::string_view(#reach) == "cxx") hooks.insert(#name);
+#include "shim/hooks/hooks.def"
+#undef HOOK
+  CHECK(hooks.contains("malloc"));
+  CHECK(words_from(R"(nm --dynamic --defined-only "$0" | awk '$2 != "A" { print $3 }' | sed 's/@@Base//')") ==
+        hooks);
 }
 
 }  // namespace memstat::test

@@ -156,6 +156,8 @@ void make_failing_calls(void) {
 // table.
 void exhaust_address_space(void) {
   if (argument != NULL) have_had_a_thread();
+  mallopt(M_TOP_PAD, 2 * MB);
+  free(malloc(100 * KB));
   char* spare = mmap(NULL, 128 * MB, PROT_NONE, kAnonymous, -1, 0);
   EXPECT(spare != MAP_FAILED);
   for (size_t bytes = 64 * MB; bytes >= 4 * KB; bytes /= 2) {
@@ -167,6 +169,8 @@ void exhaust_address_space(void) {
   char* block = malloc(MB);
   EXPECT(block != NULL && errno == EDOM);
   memset(block, 1, MB);
+  // More than the shim has room for in hand.
+  call_from_many_sites(malloc, 7, 20000);
   pause_at("exhausted");
   pause_at("still exhausted");
   free(block);

@@ -1,0 +1,56 @@
+// The library's start under LD_PRELOAD.
+#include <unistd.h>
+
+#include <exception>
+
+#include "shim/entry/start.hpp"
+#include "shim/hooks/allocator.hpp"
+#include "shim/hooks/patching.hpp"
+#include "shim/os/files.hpp"
+#include "shim/os/private_heap.hpp"
+#include "shim/runtime/config.hpp"
+#include "shim/runtime/log.hpp"
+#include "shim/track/losses.hpp"
+
+namespace memstat::entry {
+namespace {
+
+// A wrapper before us that passes calls on does no harm, so the test is whether a call arrives.
+bool does_malloc_reach_us() {
+  auto* first_malloc = reinterpret_cast<void* (*)(std::size_t)>(hooks::first_definition("malloc"));
+  auto* first_free = reinterpret_cast<void (*)(void*)>(hooks::first_definition("free"));
+  void* block = first_malloc(1);
+  const bool arrived = os::private_heap::size_of(block) != 0;
+  first_free(block);
+  return arrived;
+}
+
+void configure() {
+  dump::load_config();
+  if (!does_malloc_reach_us()) {
+    track::note_loss(track::Loss::allocator_bypassed);
+    if (dump::config().is_root) {
+      dump::log(LogLevel::warn,
+                "malloc does not reach libmemstat.so, so it is not counted; put it first in LD_PRELOAD");
+    }
+  }
+  if (hooks::mode == hooks::Mode::preloaded) hooks::start_patching();
+  start_dumping();
+}
+
+[[gnu::constructor]] void on_load() {
+  hooks::choose_how_to_serve_new();
+  const os::OwnScope scope;
+  if (hooks::mode == hooks::Mode::passive) {
+    os::write_all(STDERR_FILENO, "memstat: warning: this program has a sanitizer, so nothing is tracked\n");
+    return;
+  }
+  try {
+    configure();
+  } catch (const std::exception&) {
+    dump::print("memstat: warning: no memory to start in, so there will be no dumps\n");
+  }
+}
+
+}  // namespace
+}  // namespace memstat::entry
