@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "analyzer/explain/limit.hpp"
 #include "report/snapshot.hpp"
 
 namespace memstat {
@@ -57,6 +58,8 @@ struct Finding {
 };
 
 struct Explanation {
+  // Empty without a cgroup limit.
+  std::optional<LimitReport> limit;
   // Alarms first, and then what has levelled off.
   std::vector<Finding> findings;
   // What changed in total and where, as sentences.

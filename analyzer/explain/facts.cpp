@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "analyzer/explain/charge.hpp"
+
 namespace memstat::explanation {
 namespace {
 
@@ -65,10 +67,7 @@ bool is_elastic(const Trend& trend) {
 Facts::Facts(std::span<const Snapshot> dumps, const ExplainSettings& settings)
     : record(dumps), app(dumps, settings.app_packages) {
   if (record.is_timed()) warm_ns = std::min(record.end_ns() / 3, kLongestWarmUpNs);
-  if (const std::optional<Cgroup>& cgroup = last().cgroup; cgroup && cgroup->limit_bytes > 0) {
-    is_near_limit = cgroup->unreclaimable_bytes.value_or(cgroup->charge_bytes - cgroup->page_cache_bytes) >=
-                    cgroup->limit_bytes.value_or(0) / 5 * 4;
-  }
+  is_near_limit = is_close_to_limit(last());
   for (const Subject& subject : record.subjects()) {
     trends.push_back(follow(subject));
   }

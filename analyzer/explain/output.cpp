@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "analyzer/explain/limit_output.hpp"
 #include "analyzer/explain/wording.hpp"
 #include "report/printable.hpp"
 #include "report/units.hpp"
@@ -104,6 +105,10 @@ void write_explanation_text(std::span<const Snapshot> dumps, const Explanation& 
                             const Sink& sink) {
   const std::vector<Finding>& findings = explanation.findings;
   write_paragraph("", heading(dumps), sink);
+  if (explanation.limit) {
+    write_charge_table(*explanation.limit, sink);
+    write_sentences("", explanation.limit->outlook, sink);
+  }
   if (std::ranges::all_of(findings, &Finding::levelled)) {
     sink(is_one_moment(dumps) ? "\nNothing stands out, but there is too little to go on.\n"
                               : "\nNo leak seen in what this input shows.\n");
@@ -136,6 +141,7 @@ void write_explanation_json(const Explanation& explanation, const Sink& sink) {
                     {"advice", finding.advice}});
   }
   const Json document = {{"format_version", kFormatVersion},
+                         {"limit", explanation.limit ? json_of(*explanation.limit) : Json()},
                          {"findings", list},
                          {"overview", explanation.overview},
                          {"notes", explanation.notes}};

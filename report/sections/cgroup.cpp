@@ -40,9 +40,9 @@ void write_charge(const Cgroup& cgroup, const Page& page) {
     page.line("  Throttled above memory.high, {}: {} times", page.amount(*cgroup.high_bytes),
               cgroup.times_throttled ? std::to_string(*cgroup.times_throttled) : "an unknown number of");
   }
-  if (cgroup.swap_bytes && cgroup.swap_left_bytes) {
-    page.line("  In swap: {}, with room for {} more", page.amount(*cgroup.swap_bytes),
-              page.amount(*cgroup.swap_left_bytes));
+  if (cgroup.swap_bytes > 0 || cgroup.swap_left_bytes > 0) {
+    page.line("  In swap: {}, with room for {} more", page.amount(cgroup.swap_bytes.value_or(0)),
+              page.amount(cgroup.swap_left_bytes.value_or(0)));
   }
   if (cgroup.oom_kills > 0) page.line("  Processes killed for memory: {}", cgroup.oom_kills.value_or(0));
 }

@@ -204,6 +204,10 @@ TEST_CASE("files: deleted ones that are still open count once, and ZGC's heap is
     REQUIRE(mount != dump.tmpfs_mounts.end());
     CHECK(mount->used_bytes >= 67 * kMB);
     CHECK_THAT(describe(dump), contains("68608KB  67 in /dev/shm, such as retired"));
+    const Outcome explained =
+        run_memstat({"explain", host.dump_path(1, ".json"), host.dump_path(2, ".json")});
+    CHECK_THAT(explained.out, contains("1. Shared Memory: outside-process, 67.0MB") &&
+                                  contains("holds 67 deleted files open"));
   }
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 
+#include "analyzer/explain/charge.hpp"
 #include "analyzer/explain/rules.hpp"
 #include "analyzer/explain/wording.hpp"
 
@@ -61,7 +62,7 @@ std::vector<Finding> rules::threads(const Facts& facts) {
   if (are_many && culprit.largest && culprit.largest->count >= kSteadyThreads / 2)
     name_caller(facts, culprit, finding);
   finding.specificity = Specificity::specific;
-  finding.covers = {category::kInternal, "Synchronization"};
+  finding.covers = {category::kInternal, "Synchronization", owner::kKernel};
   return {finding};
 }
 
