@@ -1,4 +1,4 @@
-// The native workloads of scripts/bench. Each prints its figures on one line.
+// The native workloads of scripts/bench. Each prints its figures on one line, after "result".
 //   loop THREADS LIVE PAIRS   ns of CPU time for a free and a malloc; LIVE and PAIRS are for each thread
 //   fill COUNT BYTES          RSS in KB with the blocks live, and again after they are freed
 //   dump COUNT                ms until a dump is on disk, and an allocating thread's longest wait in us
@@ -106,7 +106,7 @@ void loop(long threads, long live, long pairs) {
     others.emplace_back(work, seed + 1);
   }
   work(1);
-  std::printf("%.2f\n", total_ns / static_cast<double>(threads * pairs));
+  std::printf("result %.2f\n", total_ns / static_cast<double>(threads * pairs));
 }
 
 long rss_kb() {
@@ -132,7 +132,7 @@ void fill(long count, long bytes) {
   for (int seconds = 0; seconds < 35 && rss_kb() > empty_kb + 2048; ++seconds) {
     sleep(1);
   }
-  std::printf("%ld %ld\n", live_kb, rss_kb());
+  std::printf("result %ld %ld\n", live_kb, rss_kb());
 }
 
 long voluntary_switches() {
@@ -163,7 +163,7 @@ void dump(long count) {
     const double step_ns = now_ns(CLOCK_MONOTONIC) - start_ns;
     if (voluntary_switches() != switches) longest_ns = std::max(longest_ns, step_ns);
   }
-  std::printf("%.1f %.0f\n", dump_ns / 1e6, longest_ns / 1e3);
+  std::printf("result %.1f %.0f\n", dump_ns / 1e6, longest_ns / 1e3);
 }
 
 }  // namespace

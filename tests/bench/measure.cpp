@@ -21,6 +21,6 @@ int main(int, char** words) {
   const auto in_ms = [](timeval time) {
     return static_cast<double>(time.tv_sec * 1'000'000 + time.tv_usec) / 1e3;
   };
-  std::printf("%.2f %.2f %ld\n", wall.count(), in_ms(usage.ru_utime) + in_ms(usage.ru_stime),
+  std::printf("result %.2f %.2f %ld\n", wall.count(), in_ms(usage.ru_utime) + in_ms(usage.ru_stime),
               usage.ru_maxrss);
 }

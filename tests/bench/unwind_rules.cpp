@@ -23,5 +23,5 @@ int main() {
            static_cast<double>(functions.size());
   };
   const double ours = microseconds_each(os::read_common_rule);
-  std::printf("%.2f %.2f\n", ours, microseconds_each(os::ask_libunwind));
+  std::printf("result %.2f %.2f\n", ours, microseconds_each(os::ask_libunwind));
 }

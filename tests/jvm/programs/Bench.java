@@ -1,3 +1,4 @@
+import com.sun.management.OperatingSystemMXBean;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.lang.management.ManagementFactory;
@@ -23,7 +24,20 @@ public final class Bench {
     long start = ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime();
     allocateAndFree(unsafe, pairs);
     long elapsed = ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime() - start;
-    System.out.println("ns " + (double) elapsed / pairs);
+    System.out.println("result " + (double) elapsed / pairs);
+  }
+
+  /** Prints the ns of CPU time that a virtual thread takes to give way and go on. */
+  private static void timeSwitches(int switches) throws Exception {
+    Runnable task = () -> {
+      for (int count = 0; count < switches; count++) {
+        Thread.yield();
+      }
+    };
+    OperatingSystemMXBean system = ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class);
+    long start = system.getProcessCpuTime();
+    ((Thread) Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, task)).join();
+    System.out.println("result " + (double) (system.getProcessCpuTime() - start) / switches);
   }
 
   /** Writes a few seconds of work for javac. */
@@ -44,6 +58,7 @@ public final class Bench {
 
   public static void main(String[] arguments) throws Exception {
     if (arguments.length == 2 && arguments[0].equals("unsafe")) timeUnsafe(Integer.parseInt(arguments[1]));
+    if (arguments.length == 1 && arguments[0].equals("switches")) timeSwitches(1_000_000);
     if (arguments.length == 1 && arguments[0].equals("sources")) writeSources();
   }
 }
