@@ -14,7 +14,7 @@ using classify::jvm::StackWish;
 constexpr int kOccasionalLevel = 15;
 // As Walker::effort: what any walk costs, and how many times more it costs to name the frames.
 constexpr int kEffortOfStart = 3;
-constexpr int kTimesDearerToName = 8;
+constexpr int kTimesDearerToName = 4;
 
 // Sites that meet here share a budget.
 constinit std::array<Sampler, 512> samplers{};

@@ -84,9 +84,9 @@ class Sampler {
   }
 
   [[gnu::tls_model("initial-exec")]] static constinit inline thread_local std::uint64_t state_ = 0;
-  // 0.5% of one CPU for a site, and 1% for all together.
-  Budget<20'000'000, 200> own_;
-  static constinit inline Budget<100'000'000, 100> shared_;
+  // 0.25% of one CPU for a site, and 0.4% for all together.
+  Budget<20'000'000, 400> own_;
+  static constinit inline Budget<50'000'000, 250> shared_;
   std::atomic<int> level_{0};
 };
 

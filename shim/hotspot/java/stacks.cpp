@@ -5,6 +5,8 @@
 namespace memstat::hotspot::java {
 namespace {
 
+// As Walker::effort. A method's names and lines lie far apart in memory.
+constexpr int kEffortOfNames = 3;
 // What each of the two further stages may add.
 constexpr std::size_t kFramesInStage = 24;
 constexpr std::size_t kMostFrames = kWholeFrames + 2 * kFramesInStage;
@@ -72,7 +74,7 @@ Trace trace_stack(const Layout& layout) {
     const os::Address method = frame->place.method;
     trace.hash.add(layout.names.class_name(method)).add(layout.names.name(method));
     trace.hash.add(line_of(layout, frame->place));
-    ++trace.effort;
+    trace.effort += kEffortOfNames;
     if (is_first) trace.is_in_native_method = is_native(layout, method);
   }
   trace.effort += walker.effort();
