@@ -57,7 +57,7 @@ TEST_CASE("Java stacks that hold nothing are dropped, and the others stay") {
   CHECK(track::ledger.account_count - accounts_before < 4096);
   CHECK(callers.frame_of(with_block) == "with a block");
   CHECK(callers.frame_of(with_mapping) == "with a mapping");
-  track::Mappings().unmap(1 << 20, 2 << 20);
+  track::Mappings().ranges().erase(1 << 20, 2 << 20);
 }
 
 TEST_CASE("a table that was full of live Java stacks records again once they have died") {
