@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "analyzer/explain/arbiter.hpp"
+#include "analyzer/explain/holdings.hpp"
 #include "analyzer/explain/outlook.hpp"
 #include "analyzer/explain/overview.hpp"
 #include "analyzer/explain/rules.hpp"
@@ -36,6 +37,7 @@ Explanation explain(std::span<const Snapshot> dumps, const ExplainSettings& sett
     }
   }
   findings = arbitrate(std::move(findings));
+  add_holdings(facts, findings);
   return {.limit = assess_limit(facts, findings),
           .findings = findings,
           .overview = overview_of(facts),

@@ -4,6 +4,7 @@ explain_sources = files(
   'culprit.cpp',
   'explain.cpp',
   'facts.cpp',
+  'holdings.cpp',
   'java_code.cpp',
   'libraries.cpp',
   'limit_output.cpp',

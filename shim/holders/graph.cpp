@@ -49,9 +49,10 @@ void Graph::claim(HolderId holder, Evidence evidence) {
 
 void Graph::describe_java_holders(std::vector<Holder> holders) {
   holders_ = std::move(holders);
-  if (holders_.size() != traits_.size()) {
-    holders_.clear();
+  if (holders_.empty()) {
     traits_.clear();
+    native_holders_.clear();
+    noted_.clear();
     for (Block& block : table_.blocks()) {
       block.evidence = Evidence::none;
       block.is_shared = false;

@@ -27,6 +27,7 @@ class Search {
  private:
   void search_java_heap(Snapshot& snapshot, HolderSearch& figures);
   std::optional<NativeRoots> find_roots();
+  void search_stacks();
   void search_libraries(const NativeRoots& roots, bool jvm);
   void search_doubtful_memory(const NativeRoots& roots);
   void search_new_allocations();
@@ -39,27 +40,38 @@ class Search {
   BlockTable table_;
   Graph graph_{table_, deadline_};
   std::optional<heap::Safepoint> safepoint_;
+  std::optional<NativeRoots> roots_;
   // Why nothing may be called lost.
   std::string problem_;
 };
 
-// The blocks are listed at the safepoint, so that they and the objects are of one moment.
+// The blocks are listed at the safepoint, and the stacks searched, so that they and the objects are of one
+// moment: an address can move between the two at any other.
 void Search::search_java_heap(Snapshot& snapshot, HolderSearch& figures) {
-  heap::Findings findings;
-  bool is_filled = false;
-  if (const std::optional<heap::Objects> objects = heap::Objects::find(problem_)) {
-    const auto job = [&](const heap::Roots& roots) {
-      table_.fill(source_);
-      is_filled = true;
-      findings = heap::walk(*objects, roots, graph_, deadline_);
-    };
-    const char* problem = safepoint_.emplace(job, deadline_).problem();
-    problem_ = problem != nullptr ? problem : findings.problem;
+  const std::optional<heap::Objects> objects = heap::Objects::find(problem_);
+  if (!objects) return table_.fill(source_);
+  const auto job = [&](const heap::Roots& roots) {
+    table_.fill(source_);
+    heap::Findings findings = heap::walk(*objects, roots, graph_, deadline_);
+    graph_.describe_java_holders(std::move(findings.holders));
+    snapshot.buffer_pools = std::move(findings.pools);
+    figures.java_objects = findings.objects;
+    problem_ = findings.problem;
+    search_stacks();
+  };
+  if (const char* problem = safepoint_.emplace(job, deadline_).problem()) {
+    problem_ = problem;
+    table_.fill(source_);
+    graph_.describe_java_holders({});
   }
-  if (!is_filled) table_.fill(source_);
-  graph_.describe_java_holders(std::move(findings.holders));
-  snapshot.buffer_pools = std::move(findings.pools);
-  figures.java_objects = findings.objects;
+}
+
+void Search::search_stacks() {
+  roots_ = find_roots();
+  if (!roots_ || !problem_.empty()) return;
+  for (const NativeRoot& root : roots_->stacks) {
+    graph_.scan_for_later(root);
+  }
 }
 
 std::optional<NativeRoots> Search::find_roots() {
@@ -151,23 +163,20 @@ void Search::run(Snapshot& snapshot, HolderSearch& figures) {
     search_java_heap(snapshot, figures);
   } else {
     table_.fill(source_);
+    search_stacks();
   }
-  // Where the Java heap was not searched, a stale pointer would take the credit for what an object holds.
-  const bool may_guess = problem_.empty();
-  const std::optional<NativeRoots> roots = find_roots();
-  if (roots && may_guess) {
-    std::ranges::for_each(roots->stacks, [&](const NativeRoot& root) { graph_.scan_for_later(root); });
-  }
+  if (!roots_) roots_ = find_roots();
   graph_.spread();
-  if (roots) search_libraries(*roots, false);
+  if (roots_) search_libraries(*roots_, false);
   if (safepoint_) figures.pause_ns = safepoint_->resume();
 
-  if (roots && may_guess) {
+  // Where the Java heap was not searched, a stale pointer would take the credit for what an object holds.
+  if (roots_ && problem_.empty()) {
     look_for_unclaimed();
-    search_libraries(*roots, true);
+    search_libraries(*roots_, true);
     graph_.claim_noted();
     graph_.spread();
-    if (look_for_unclaimed() != 0) search_doubtful_memory(*roots);
+    if (look_for_unclaimed() != 0) search_doubtful_memory(*roots_);
     confirm_lost();
   }
   if (graph_.has_skipped_swap()) problem_ = "memory that is swapped out was not searched";

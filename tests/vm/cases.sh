@@ -44,6 +44,11 @@ zlib() {
   wait "$host"
 }
 
+holders() {
+  start_java zlib 32m MEMSTAT_HOLDERS=threshold
+  wait "$host"
+}
+
 tmpfs() {
   start_java tmpfs 32m
   wait "$host"

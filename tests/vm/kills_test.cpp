@@ -116,6 +116,15 @@ void zlib(const Results& results) {
   CHECK(finding.at("bytes") > category(results.dump(2), "Zlib").committed_bytes / 10 * 9);
 }
 
+// The kill may cut the second dump's search short.
+void holders(const Results& results) {
+  check_kill(results, "growth", "Zlib", "Call end() on each Deflater");
+  const Answer answer = results.explain({1, 2});
+  CAPTURE(answer.text);
+  CHECK(answer.first().at("state") == "held");
+  CHECK(answer.first().at("held_by") == "Kills.deflaters");
+}
+
 void tmpfs(const Results& results) {
   check_kill(results, "outside-process", "Shared Memory", "files in /dev/shm/spool, such as batch-");
 }
@@ -183,7 +192,7 @@ struct Case {
 std::vector<Case> chosen_cases() {
   std::vector<Case> cases = {
       {"zlib", zlib}, {"tmpfs", tmpfs},       {"threads", threads}, {"heap", heap},
-      {"swap", swap}, {"children", children}, {"names", names},
+      {"swap", swap}, {"children", children}, {"names", names},     {"holders", holders},
   };
   if (const char* choice = std::getenv("VM_CASES")) {
     std::erase_if(cases, [&](const Case& each) {

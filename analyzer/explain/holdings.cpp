@@ -1,0 +1,283 @@
+#include "analyzer/explain/holdings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <map>
+#include <ranges>
+#include <tuple>
+
+#include "analyzer/explain/wording.hpp"
+
+namespace memstat::explanation {
+namespace {
+
+// No healthy program that we know of loses this much.
+constexpr Bytes kLeastLostBytes = kMB;
+constexpr Bytes kLeastBytes = 4 * kMB;
+constexpr std::size_t kPathsShown = 3;
+constexpr std::array kStates = {BlockState::held, BlockState::awaiting_gc, BlockState::lost};
+
+using Rows = std::vector<Holder>;
+
+Bytes sum_of(const Rows& rows) {
+  Bytes bytes = 0;
+  for (const Holder& row : rows) {
+    bytes += row.bytes;
+  }
+  return bytes;
+}
+
+Rows in_state(Rows rows, BlockState state) {
+  std::erase_if(rows, [&](const Holder& row) { return row.state != state; });
+  return rows;
+}
+
+Rows rows_of(const Snapshot& dump, const Subject& subject) {
+  Rows rows = dump.holders;
+  std::erase_if(rows, [&](const Holder& row) { return !includes(subject, row.category); });
+  return rows;
+}
+
+// What each row has gained, largest first.
+Rows gains(const Rows& before, Rows after) {
+  const auto key = [](const Holder& row) { return std::tie(row.state, row.category, row.holder, row.path); };
+  for (Holder& row : after) {
+    const auto old = std::ranges::find_if(before, [&](const Holder& each) { return key(each) == key(row); });
+    if (old == before.end()) continue;
+    row.bytes -= old->bytes;
+    row.count -= old->count;
+    row.shared_bytes -= old->shared_bytes;
+  }
+  std::erase_if(after, [](const Holder& row) { return row.bytes <= 0; });
+  std::ranges::stable_sort(after, std::greater(), &Holder::bytes);
+  return after;
+}
+
+// The rows of the root that has the most.
+Rows of_largest_root(Rows rows) {
+  std::map<std::string, Bytes> roots;
+  for (const Holder& row : rows) {
+    roots[held_by(row)] += row.bytes;
+  }
+  const auto largest = std::ranges::max_element(roots, {}, [](const auto& root) { return root.second; });
+  std::erase_if(rows, [&](const Holder& row) { return held_by(row) != largest->first; });
+  return rows;
+}
+
+// "313MB is held by Orders.exports"
+std::string describe_state(const Rows& rows) {
+  const Holder& largest = rows.front();
+  const std::string size = format_size(sum_of(rows));
+  if (largest.state == BlockState::lost) return size + " is lost: nothing points to it";
+  if (largest.state == BlockState::awaiting_gc) return size + " awaits a collection";
+  const std::string root = held_by(largest);
+  if (largest.root == RootKind::native_memory)
+    return fmt::format("{} may be held: {} has its address, but that can be a leftover", size, root);
+  return root.empty() ? size + " is held" : fmt::format("{} is held by {}", size, root);
+}
+
+std::string advice_on(const Holder& row) {
+  if (row.state == BlockState::lost)
+    return "Nothing can free it now, not even a collection. Keep its address and free it, or close its "
+           "owner, "
+           "before dropping it.";
+  if (row.state == BlockState::awaiting_gc)
+    return "Its owners were dropped without being closed. Close or reuse them, and it no longer waits for "
+           "the "
+           "heap to fill.";
+  const std::string root = held_by(row);
+  const bool has_collection = std::ranges::any_of(row.entries, [](Count entries) { return entries != 0; });
+  switch (row.root) {
+    case RootKind::static_field:
+    case RootKind::thread:
+      return fmt::format("No collection frees it while {} leads to it. {}", root,
+                         has_collection ? "Bound that collection, or remove each entry once it is done with."
+                                        : "Release what is kept there, or bound it.");
+    case RootKind::thread_local_variable:
+      return fmt::format(
+          "Each thread keeps its own in {}. Use fewer threads, keep less there, or call remove().",
+          row.path.size() > 1 ? row.path[1] : root);
+    case RootKind::jni_reference:
+      return "Native code keeps the owner alive. Call DeleteGlobalRef once it is done with it.";
+    case RootKind::library:
+      return fmt::format(
+          "{} still has it, as a cache or a list of what is open. Look for its limit, or its call "
+          "to close.",
+          root);
+    default:
+      return "";
+  }
+}
+
+void add_paths(const Rows& rows, std::vector<std::string>& sentences) {
+  for (const Holder& row : rows | std::views::take(kPathsShown)) {
+    const std::string path = describe_path(row);
+    if (path.empty() || path == held_by(row) || row.bytes < rows.front().bytes / 10) continue;
+    const char* lead = row.state == BlockState::held ? "" : "The address is in a dead ";
+    sentences.push_back(rows.size() == 1 ? lead + path
+                                         : fmt::format("{}{} ({})", lead, path, format_size(row.bytes)));
+    if (row.shared_bytes > row.bytes / 10) {
+      sentences.push_back(fmt::format("That share is an estimate: other holders reach {} of it too.",
+                                      format_size(row.shared_bytes)));
+    }
+  }
+}
+
+class Holdings {
+ public:
+  Holdings(const Facts& facts, const Snapshot& first, const Snapshot& last)
+      : facts_(facts), first_(first), last_(last) {}
+
+  void annotate(Finding& finding) const;
+  std::optional<Finding> find(const Trend& trend, BlockState state) const;
+
+ private:
+  void describe(const Rows& all, BlockState state, bool are_gains, Finding& finding) const;
+  bool describe_pool(const Rows& rows, std::vector<std::string>& sentences, Finding& finding) const;
+
+  const Facts& facts_;
+  // The first and the last dump that have holders. They can be the same.
+  const Snapshot& first_;
+  const Snapshot& last_;
+};
+
+// True where a pool has most of the rows, and so decides the advice.
+bool Holdings::describe_pool(const Rows& rows, std::vector<std::string>& sentences, Finding& finding) const {
+  const auto pool = std::ranges::max_element(last_.buffer_pools, {}, &BufferPool::pooled_bytes);
+  const bool is_direct =
+      includes({category::kOther, category::kInternal, category::kJvm}, rows.front().category);
+  if (pool == last_.buffer_pools.end() || !is_direct || pool->pooled_bytes < sum_of(rows) / 2) return false;
+
+  const Bytes live_bytes = sum_of(pool->live_buffers);
+  const Bytes out_bytes = pool->handed_out_bytes.value_or(pool->pooled_bytes);
+  sentences.push_back(
+      fmt::format("The pool of {} has {}{}. Buffers that are still reachable have {}.", pool->name,
+                  format_size(pool->pooled_bytes),
+                  pool->handed_out_bytes ? ", and has handed out " + format_size(out_bytes) : "",
+                  format_size(live_bytes)));
+  if (live_bytes > out_bytes / 2 && live_bytes > pool->pooled_bytes / 10) {
+    const Rows buffers = of_largest_root(pool->live_buffers);
+    sentences.push_back("Of those, " + describe_state(buffers) + ".");
+    add_paths(buffers, sentences);
+    if (const std::string root = held_by(buffers.front()); !root.empty()) {
+      finding.held_by = root;
+      finding.advice.insert(
+          finding.advice.begin(),
+          fmt::format("The buffers are not lost: {} keeps them. Bound what waits there.", root));
+    }
+  } else if (pool->handed_out_bytes && out_bytes - live_bytes > pool->pooled_bytes / 4) {
+    sentences.push_back(fmt::format("So about {} is in buffers that were dropped without being released.",
+                                    format_size(out_bytes - live_bytes)));
+  }
+  return true;
+}
+
+void Holdings::describe(const Rows& all, BlockState state, bool are_gains, Finding& finding) const {
+  const Rows rows = of_largest_root(in_state(all, state));
+  finding.state = name_of(state);
+  if (const std::string root = held_by(rows.front()); !root.empty()) finding.held_by = root;
+  // The holders have answered what a forced collection would.
+  std::erase_if(finding.advice,
+                [](const std::string& advice) { return advice.find("GC.run") != std::string::npos; });
+
+  const std::string when =
+      &last_ == &facts_.last() ? "" : at_time(facts_.record, facts_.record.time_of(last_));
+  std::vector<std::string> sentences = {
+      fmt::format("{}{}{}.", are_gains ? "Of what it gained, " : "", describe_state(rows), when)};
+  add_paths(rows, sentences);
+  if (state != BlockState::held || !describe_pool(rows, sentences, finding)) {
+    const std::string advice = advice_on(rows.front());
+    if (!advice.empty() && !finding.levelled) finding.advice.push_back(advice);
+  }
+  finding.evidence.insert(finding.evidence.begin(), sentences.begin(), sentences.end());
+}
+
+void Holdings::annotate(Finding& finding) const {
+  const bool is_live = finding.kind == FindingKind::growth || finding.kind == FindingKind::large ||
+                       finding.kind == FindingKind::awaiting_gc;
+  if (!is_live) return;
+  const Subject subject = subject_of(finding.owner);
+  Rows rows = rows_of(last_, subject);
+  const Rows gained = gains(rows_of(first_, subject), rows);
+  const bool are_gains = finding.kind == FindingKind::growth && !first_.holder_search->partial &&
+                         sum_of(gained) > finding.bytes / 4;
+  if (are_gains) rows = gained;
+  // The rest of it is HotSpot's own, came later, or was not reached.
+  const Bytes now_bytes = committed_bytes(facts_.last(), subject);
+  if (rows.empty() || sum_of(rows) <= std::min(finding.bytes, now_bytes) / 4) return;
+  const BlockState state =
+      std::ranges::max(kStates, {}, [&](BlockState each) { return sum_of(in_state(rows, each)); });
+  // Just after a collection, what is left says nothing about what had waited for it.
+  if (finding.kind == FindingKind::awaiting_gc && state != BlockState::awaiting_gc) return;
+  describe(rows, state, are_gains, finding);
+}
+
+std::optional<Finding> Holdings::find(const Trend& trend, BlockState state) const {
+  Rows rows = in_state(rows_of(last_, trend.subject), state);
+  // One dump of an untracked JVM has HotSpot's own blocks too, and a mapped file's size says little.
+  std::erase_if(rows, [](const Holder& row) {
+    return row.holder == "libjvm.so" || row.root == RootKind::native_memory;
+  });
+  const Bytes bytes = sum_of(rows);
+  const bool is_lost = state == BlockState::lost;
+  if (bytes < (is_lost ? kLeastLostBytes : std::max(kLeastBytes, facts_.record.size_bytes() / 50)) ||
+      (trend.memory == Memory::mapped && !is_lost))
+    return std::nullopt;
+
+  const Culprit culprit = find_culprit(facts_.app, trend.subject, {&facts_.record.nothing(), &last_});
+  const bool may_grow = facts_.record.is_one_moment() && bytes >= facts_.share_bytes(5);
+  Finding finding{.kind = state == BlockState::awaiting_gc ? FindingKind::awaiting_gc : FindingKind::large,
+                  .owner = rows.front().category,
+                  .bytes = bytes,
+                  .levelled = !is_lost && !may_grow && !facts_.is_near_limit,
+                  .summary = fmt::format("{} has {}.", name_memory(trend, culprit),
+                                         format_size(sum_of(rows_of(last_, trend.subject)))),
+                  .rule = "holders"};
+  // A stack is that of the whole category, so it is this state's only where that has most of it.
+  if (bytes > sum_of(rows_of(last_, trend.subject)) / 3 * 2) {
+    name_site(culprit, finding);
+    name_caller(facts_, culprit, finding);
+    if (!finding.levelled)
+      finding.advice = {has_jvm(last_) ? advice_from(culprit.library.leak, culprit)
+                                       : culprit.library.leak_without_jvm};
+  }
+  describe(rows, state, false, finding);
+  return finding;
+}
+
+}  // namespace
+
+void add_holdings(const Facts& facts, std::vector<Finding>& findings) {
+  std::vector<const Snapshot*> dumps;
+  for (const Snapshot& dump : facts.record.dumps()) {
+    if (dump.holder_search) dumps.push_back(&dump);
+  }
+  if (dumps.empty()) return;
+  const Holdings holdings(facts, *dumps.front(), *dumps.back());
+  for (Finding& finding : findings) {
+    holdings.annotate(finding);
+  }
+  for (const Trend& trend : facts.trends) {
+    for (const BlockState state : kStates) {
+      const auto tells_it = [&](const Finding& finding) {
+        const bool is_same_kind =
+            state == BlockState::awaiting_gc && finding.kind == FindingKind::awaiting_gc;
+        return includes(trend.subject, finding.owner) && (finding.state == name_of(state) || is_same_kind);
+      };
+      std::optional<Finding> found =
+          std::ranges::any_of(findings, tells_it) ? std::nullopt : holdings.find(trend, state);
+      if (!found) continue;
+      const auto comes_later = [&](const Finding& other) {
+        return other.levelled != found->levelled ? other.levelled
+                                                 : !other.bytes_per_second && other.bytes < found->bytes;
+      };
+      const auto place = std::ranges::find_if(findings, comes_later);
+      findings.insert(place, std::move(*found));
+    }
+  }
+}
+
+}  // namespace memstat::explanation

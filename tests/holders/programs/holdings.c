@@ -1,0 +1,35 @@
+// The native half of Holdings.java.
+#include <jni.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+struct node {
+  struct node* left;
+  struct node* right;
+};
+
+void* kept_block;
+
+// NOLINTNEXTLINE(misc-no-recursion)
+static struct node* build_tree(int blocks, int bytes) {
+  if (blocks == 0) return NULL;
+  struct node* node = calloc(1, (size_t)bytes);
+  node->left = build_tree(blocks / 2, bytes);
+  node->right = build_tree(blocks - 1 - blocks / 2, bytes);
+  return node;
+}
+
+JNIEXPORT jlong JNICALL Java_Holdings_buildTree(JNIEnv* jni, jclass type, jint blocks, jint bytes) {
+  (void)jni, (void)type;
+  return (jlong)(intptr_t)build_tree(blocks, bytes);
+}
+
+JNIEXPORT void JNICALL Java_Holdings_keepInLibrary(JNIEnv* jni, jclass type, jint bytes) {
+  (void)jni, (void)type;
+  kept_block = calloc(1, (size_t)bytes);
+}
+
+JNIEXPORT void JNICALL Java_Holdings_keepByGlobalReference(JNIEnv* jni, jclass type, jobject object) {
+  (void)type;
+  (*jni)->NewGlobalRef(jni, object);
+}
