@@ -87,12 +87,12 @@ children() {
   wait "$host"
 }
 
-# The kernel remembers each name that it did not find, and forgets them when it needs the room.
+# The kernel remembers each name that it did not find. These pass the threshold, and stay below the limit.
 names() {
   # shellcheck disable=SC2016
   start 16M MEMSTAT_THRESHOLD=70% dash -c '
     long=$(printf %0200d 0) count=0
-    while [ $((count += 1)) -lt 40000 ]; do [ -e "$long$count" ]; done
+    while [ $((count += 1)) -lt 30000 ]; do [ -e "$long$count" ]; done
     : >looked; sleep 999'
   await test -e looked
   dump 1
