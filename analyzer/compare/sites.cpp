@@ -7,6 +7,7 @@
 #include <span>
 #include <utility>
 
+#include "analyzer/read/nmt_addresses.hpp"
 #include "analyzer/read/nmt_cursor.hpp"
 #include "report/sections/page.hpp"
 
@@ -108,9 +109,9 @@ SiteUsage& SiteUsage::operator+=(const SiteUsage& other) {
 
 std::vector<Frame> SiteChange::frames() const {
   std::vector<Frame> frames;
-  for (std::string_view rest = stack; std::optional<Frame> frame = take_frame(rest);) {
+  for (Tokens tokens(stack, {}); std::optional<Frame> frame = take_frame(tokens);) {
     frames.push_back(std::move(*frame));
-    rest.remove_prefix(rest.find('\n') + 1);
+    tokens.advance(tokens.rest().find('\n') + 1);
   }
   return frames;
 }

@@ -48,7 +48,7 @@ Selection parse_selection(const std::string& argument) {
 bool is_json_dump(std::string_view text) {
   const auto has = [&](std::string_view words) { return text.find(words) != std::string_view::npos; };
   return trim(text).starts_with('{') &&
-         (has("\"format_version\"") || !(has("Total: reserved") || has("ative memory tracking")));
+         (has("\"format_version\"") || !(has("Total:") || has("ative memory tracking")));
 }
 
 Report read_json_report(std::string_view text, const std::string& name) {
@@ -96,8 +96,11 @@ void report_problems(const Report& report, IfIncomplete policy) {
   const Snapshot& snapshot = report.snapshot;
   const auto note = std::ranges::find(snapshot.notes, kTextFeature, &Note::feature);
   if (!snapshot.incomplete) {
-    if (note != snapshot.notes.end()) warn(fmt::format("{}: {}", report.name, note->reason));
-    return;
+    if (note == snapshot.notes.end()) return;
+    const std::string message = fmt::format("{}: {}", report.name, note->reason);
+    if (!report.adds_up && policy == IfIncomplete::refuse)
+      throw InputError(message + "; limits need a report that adds up");
+    return warn(message);
   }
   std::string message = report.name + ": ";
   if (note != snapshot.notes.end()) {

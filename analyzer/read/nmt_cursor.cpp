@@ -1,39 +1,31 @@
 #include "analyzer/read/nmt_cursor.hpp"
 
 #include <algorithm>
-#include <cctype>
-#include <charconv>
+#include <array>
+#include <utility>
 
-#include "report/strings.hpp"
+#include "analyzer/read/nmt_names.hpp"
 #include "report/units.hpp"
 
 namespace memstat {
 namespace {
 
 constexpr std::size_t kMaxLabelSize = 256;
-constexpr std::string_view kIn = " in ";
-constexpr std::string_view kBuildId = " (build id ";
+constexpr std::size_t kMaxInterruptionSize = 1024;
+constexpr int kMaxDecimals = 2;
 
-bool digit_at(std::string_view text, std::size_t index) {
-  return index < text.size() && text[index] >= '0' && text[index] <= '9';
+constexpr auto kUnits = std::to_array<std::pair<std::string_view, Bytes>>(
+    {{"kb", kKB}, {"mb", kMB}, {"gb", kGB}, {"kib", kKB}, {"mib", kMB}, {"gib", kGB}, {"b", 1}});
+
+// As in "67,584", "67.584" and "67 584".
+bool at_thousands(const Tokens& tokens) {
+  return std::string_view(",. '_").find(tokens.peek()) != std::string_view::npos &&
+         is_digit(tokens.peek(1)) && is_digit(tokens.peek(2)) && is_digit(tokens.peek(3)) &&
+         !is_digit(tokens.peek(4));
 }
 
-// The part of a frame's line that can belong to it. A report on a single line has the next item right there.
-std::string_view frame_text(std::string_view text) {
-  for (std::size_t index = 0; index < text.size(); ++index) {
-    const char character = text[index];
-    if (character == '\n' || character == '\r' || (character == '[' && text.substr(index, 3) == "[0x")) {
-      return text.substr(0, index);
-    }
-  }
-  return text;
-}
-
-std::string_view take_word(std::string_view& text, std::size_t start) {
-  text.remove_prefix(start);
-  const std::string_view word = text.substr(0, text.find_first_of(" \t\")"));
-  text.remove_prefix(word.size());
-  return word;
+bool at_decimals(const Tokens& tokens) {
+  return (tokens.peek() == '.' || tokens.peek() == ',') && is_digit(tokens.peek(1));
 }
 
 }  // namespace
@@ -42,89 +34,105 @@ void Cursor::fail(Flaw flaw) {
   if (ok()) flaw_ = flaw;
 }
 
-void Cursor::skip_blanks() {
-  while (!rest_.empty() &&
-         (rest_[0] == ' ' || rest_[0] == '\t' || (line_breaks_ && (rest_[0] == '\n' || rest_[0] == '\r')))) {
-    rest_.remove_prefix(1);
-  }
+void Cursor::open() {
+  expect("(");
+  enclosed_ = true;
 }
 
-bool Cursor::take(std::string_view words) {
-  if (!ok()) return false;
-  const std::string_view start = rest_;
-  skip_blanks();
-  for (char character : words) {
-    if (character == ' ') {
-      skip_blanks();
-    } else if (rest_.starts_with(character)) {
-      rest_.remove_prefix(1);
-    } else {
-      rest_ = start;
-      return false;
-    }
-  }
+// The JVM prints a line in pieces, so a line of the program's own can land within it. Straight after a digit
+// that cannot be undone, since the other line may start with digits too.
+bool Cursor::skip_interruption() {
+  if (!enclosed_ || rest().data() == number_end_) return false;
+  const std::string_view text = rest().substr(0, kMaxInterruptionSize);
+  const std::size_t end = text.find_first_of("\r\n=#()");
+  if (end == std::string_view::npos || (text[end] != '\n' && text[end] != '\r')) return false;
+  tokens_.advance(end);
   return true;
 }
 
 void Cursor::expect(std::string_view words) {
-  if (!take(words)) fail(Flaw::broken);
+  if (!take(words) && !(skip_interruption() && take(words))) fail(Flaw::broken);
 }
 
 bool Cursor::at_digit() {
-  skip_blanks();
-  return digit_at(rest_, 0);
+  tokens_.skip_filler();
+  return is_digit(tokens_.peek());
 }
 
 void Cursor::expect_more_text() {
-  if (rest_.empty()) fail(Flaw::broken);
+  if (rest().empty()) fail(Flaw::broken);
+}
+
+int Cursor::append_digits(std::int64_t& value) {
+  int count = 0;
+  for (; is_digit(tokens_.peek()) || tokens_.skip_to_more_digits(); tokens_.advance(), ++count) {
+    value = std::min(10 * value + (tokens_.peek() - '0'), kMaxAmount + 1);
+  }
+  number_end_ = rest().data();
+  if (value > kMaxAmount) fail(Flaw::too_large);
+  return count;
 }
 
 std::int64_t Cursor::number() {
   if (!at_digit()) fail(Flaw::broken);
   if (!ok()) return 0;
   std::int64_t value = 0;
-  const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), value);
-  rest_.remove_prefix(end - rest_.data());
-  if (error != std::errc() || value > kMaxAmount) fail(Flaw::too_large);
-  if ((rest_.starts_with('.') || rest_.starts_with(',')) && digit_at(rest_, 1)) fail(Flaw::fraction);
+  if (append_digits(value) <= 3 && at_thousands(tokens_)) fail(Flaw::separator);
   return ok() ? value : 0;
 }
 
 Bytes Cursor::unit() {
-  for (Bytes unit_bytes : {kKB, kMB, kGB}) {
-    if (rest_.starts_with(scale_name(unit_bytes))) {
-      rest_.remove_prefix(2);
-      return unit_bytes;
-    }
+  const bool attached = is_letter(tokens_.peek());
+  Tokens next = tokens_;
+  next.skip_filler();
+  if (!is_letter(next.peek())) return 0;
+  for (const auto& [name, unit_bytes] : kUnits) {
+    Tokens past = next;
+    if (!past.take(name) || (!attached && is_letter(past.peek()))) continue;
+    tokens_ = past;
+    return unit_bytes;
   }
-  if (rest_.starts_with('B')) {
-    rest_.remove_prefix(1);
-    return 1;
-  }
-  // Half a unit, or one set apart by a space, must not pass for bytes.
-  const bool letter = !rest_.empty() && std::isalpha(static_cast<unsigned char>(rest_[0])) != 0;
-  if (letter || (rest_.size() > 2 && rest_[0] == ' ' && rest_[2] == 'B')) fail(Flaw::broken);
+  // Half a unit must not pass for bytes.
+  if (attached) fail(Flaw::broken);
   return 0;
 }
 
-Bytes Cursor::in_bytes(std::int64_t units) {
-  if (ok() && units > kMaxAmount / unit_bytes_) fail(Flaw::too_large);
-  return ok() ? units * unit_bytes_ : 0;
+Cursor::Size Cursor::size() {
+  Size size{.digits = number()};
+  if (ok() && at_decimals(tokens_)) {
+    tokens_.advance();
+    const int decimals = append_digits(size.digits);
+    if (decimals > kMaxDecimals) fail(Flaw::separator);
+    size.divisor = decimals == 1 ? 10 : 100;
+  }
+  size.unit_bytes = unit();
+  if (size.divisor > 1 && size.unit_bytes <= 1) fail(Flaw::separator);
+  return size;
+}
+
+Bytes Cursor::in_bytes(Size size) {
+  if (ok() && size.digits / size.divisor > kMaxAmount / size.unit_bytes) fail(Flaw::too_large);
+  if (!ok()) return 0;
+  const Bytes fine_bytes = size.divisor > 1 ? size.unit_bytes / kKB : size.unit_bytes;
+  scale_.unit_bytes = scale_.unit_bytes == 0 ? fine_bytes : std::min(scale_.unit_bytes, fine_bytes);
+  scale_.step_bytes = std::max(scale_.step_bytes, size.unit_bytes / size.divisor);
+  return size.digits * size.unit_bytes / size.divisor;
 }
 
 Bytes Cursor::plain_amount() {
-  const std::int64_t units = number();
-  const Bytes unit_bytes = std::max<Bytes>(unit(), 1);
-  if (unit_bytes_ == 0) unit_bytes_ = unit_bytes;
-  if (unit_bytes != unit_bytes_) fail(unit_bytes == 1 ? Flaw::broken : Flaw::mixed_units);
-  return in_bytes(units);
+  Size amount = size();
+  // Among sizes with units, one without has been cut.
+  if (amount.unit_bytes == 0 && scale_.unit_bytes > 1) fail(Flaw::broken);
+  amount.unit_bytes = std::max<Bytes>(amount.unit_bytes, 1);
+  return in_bytes(amount);
 }
 
 int Cursor::change_sign() {
-  const std::string_view start = rest_;
+  const Tokens start = tokens_;
   const int sign = take("+") ? 1 : take("-") ? -1 : 0;
-  if (sign != 0 && digit_at(rest_, 0)) return sign;
-  rest_ = start;
+  // Outside parentheses, a dash before a blank starts the next item.
+  if (sign != 0 && (enclosed_ || tokens_.peek() != ' ') && at_digit()) return sign;
+  tokens_ = start;
   return 0;
 }
 
@@ -137,11 +145,11 @@ std::int64_t Cursor::at_moment(std::int64_t now, std::int64_t change) {
 Bytes Cursor::with_change(Bytes now) {
   const int sign = change_sign();
   if (sign == 0) return now;
-  const std::int64_t units = number();
-  // Before JDK 21, an arena's change has no unit.
-  const Bytes unit_bytes = unit();
-  if (unit_bytes != 0 && unit_bytes != unit_bytes_) fail(Flaw::mixed_units);
-  return at_moment(now, sign * in_bytes(units));
+  Size change = size();
+  // Before JDK 21, an arena's change has no unit. Outside parentheses, such a change has been cut.
+  if (change.unit_bytes == 0 && scale_.unit_bytes > 1 && !enclosed_) fail(Flaw::broken);
+  if (change.unit_bytes == 0) change.unit_bytes = scale_.unit_bytes;
+  return at_moment(now, sign * in_bytes(change));
 }
 
 Count Cursor::count() {
@@ -155,7 +163,8 @@ Space Cursor::space() {
   Space space;
   expect("reserved=");
   space.reserved_bytes = amount();
-  expect(", committed=");
+  take(",");
+  expect("committed=");
   space.committed_bytes = amount();
   if (take(", at peak")) {
     space.peak_bytes = space.committed_bytes;
@@ -183,60 +192,32 @@ void Cursor::finish_blocks(Blocks& blocks) {
   }
 }
 
-std::string_view Cursor::label() {
-  if (!(take("type=") || take("Type=") || take("tag=") || take("Tag="))) return {};
-  std::size_t size = 0;
-  for (; size < std::min(rest_.size(), kMaxLabelSize); ++size) {
-    const char character = rest_[size];
-    const bool sign = (character == '+' || character == '-') && size > 0 && rest_[size - 1] == ' ';
-    if (character == ')' || character == '#' || character == '\n' || (sign && digit_at(rest_, size + 1)))
-      break;
+std::string Cursor::label() {
+  if (!take("type=") && !take("tag=")) return {};
+  std::string name;
+  while (name.size() < kMaxLabelSize && !rest().empty()) {
+    const char character = tokens_.peek();
+    const bool after_gap = name.ends_with(' ') || name.ends_with('\n') || name.ends_with('*');
+    if (character == '(' && name.find('\n') != std::string::npos) break;
+    if (character == ')' || character == '#' || (after_gap && Cursor(*this).change_sign() != 0)) break;
+    if (tokens_.skip_break()) {
+      name += '\n';
+    } else if (!tokens_.skip_tag()) {
+      name += character;
+      tokens_.advance();
+    }
   }
-  const std::string_view name = trim(rest_.substr(0, size));
-  rest_.remove_prefix(size);
-  return name;
+  return label_name(name);
 }
 
 void Cursor::skip_percentage() {
   if (!take("=")) return;
-  const std::size_t end = rest_.substr(0, 16).find('%');
-  if (end == std::string_view::npos) return fail(Flaw::broken);
-  rest_.remove_prefix(end + 1);
-}
-
-std::optional<std::uint64_t> take_hex(std::string_view& text) {
-  if (!text.starts_with("0x")) return std::nullopt;
-  std::uint64_t value = 0;
-  const auto [end, error] = std::from_chars(text.data() + 2, text.data() + text.size(), value, 16);
-  if (error != std::errc()) return std::nullopt;
-  text.remove_prefix(end - text.data());
-  return value;
-}
-
-std::optional<Frame> take_frame(std::string_view& text) {
-  if (!text.starts_with('[')) return std::nullopt;
-  std::string_view rest = text.substr(1);
-  const std::optional<std::uint64_t> address = take_hex(rest);
-  if (!address || !rest.starts_with(']')) return std::nullopt;
-
-  Frame frame{.address = *address};
-  std::string_view line = frame_text(rest.substr(1));
-  const std::size_t plus = line.find("+0x");
-  // Without a symbol, memstat gives the offset in the library: " in libz.so.1+0x2040 (build id 1f95)".
-  const bool in_library = line.starts_with(kIn);
-  if (plus != std::string_view::npos) {
-    const std::size_t start = in_library ? kIn.size() : 0;
-    (in_library ? frame.library : frame.function) = trim(line.substr(start, plus - start));
-    line.remove_prefix(plus + 1);
-    frame.offset = take_hex(line).value_or(0);
+  // An empty space's share is "-nan".
+  for (int size = 0; !take("%"); ++size) {
+    tokens_.skip_filler();
+    if (size == 16 || rest().empty()) return fail(Flaw::broken);
+    tokens_.advance();
   }
-  if (line.starts_with(kIn)) {
-    frame.library = take_word(line, kIn.size());
-  } else if (line.starts_with(kBuildId)) {
-    frame.build_id = take_word(line, kBuildId.size());
-  }
-  text.remove_prefix(line.data() - text.data());
-  return frame;
 }
 
 }  // namespace memstat

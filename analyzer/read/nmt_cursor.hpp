@@ -1,10 +1,12 @@
-// The words and numbers of NMT's text.
+// The amounts and counts of NMT's text.
 #pragma once
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
+#include "analyzer/read/nmt_tokens.hpp"
 #include "report/snapshot.hpp"
 
 namespace memstat {
@@ -15,32 +17,45 @@ inline constexpr Bytes kMaxAmount = Bytes{1} << 49;
 // The JVM's diffs hold two reports in one: each value, and each value less its change.
 enum class Moment { now, baseline };
 
-enum class Flaw { none, broken, fraction, mixed_units, too_large };
+enum class Flaw { none, broken, separator, too_large };
+
+// How a report's sizes are rounded. The JVM uses one unit; a person may retype some, as in "1.5GB".
+struct Scale {
+  // The finest unit, or 0 until a size has been read.
+  Bytes unit_bytes = 0;
+  // What the last digit of the coarsest size is worth.
+  Bytes step_bytes = 0;
+
+  // How far a sum or a difference of retyped sizes can be from the truth.
+  Bytes retyping_error_bytes() const { return step_bytes > unit_bytes ? 2 * step_bytes : 0; }
+};
 
 // Reads one item of a report. The first flaw sticks and makes all later calls fail, so a caller reads a whole
 // item and then asks ok() once.
 class Cursor {
  public:
-  // `unit_bytes` is that of the report so far, or 0.
-  Cursor(std::string_view text, Bytes unit_bytes, Moment moment)
-      : rest_(text), unit_bytes_(unit_bytes), moment_(moment) {}
+  // `scale` is that of the report so far.
+  Cursor(Tokens tokens, Scale scale, Moment moment) : tokens_(tokens), scale_(scale), moment_(moment) {}
 
   bool ok() const { return flaw_ == Flaw::none; }
   Flaw flaw() const { return flaw_; }
-  std::string_view rest() const { return rest_; }
-  Bytes unit_bytes() const { return unit_bytes_; }
+  std::string_view rest() const { return tokens_.rest(); }
+  Scale scale() const { return scale_; }
   bool saw_change() const { return saw_change_; }
 
-  // Inside parentheses a line break is a blank, since the closing one shows that nothing was lost.
-  void allow_line_breaks() { line_breaks_ = true; }
+  // Takes the opening parenthesis. Within it more is allowed, since the closing one shows that nothing was
+  // lost.
+  void open();
 
-  // Blanks before the words are skipped, and a space in them stands for any number of blanks.
-  bool take(std::string_view words);
+  // As Tokens::take.
+  bool take(std::string_view words) { return ok() && tokens_.take(words); }
+  bool sees(std::string_view words) const { return ok() && Tokens(tokens_).take(words); }
   void expect(std::string_view words);
   bool at_digit();
   // An item without parentheses may have been cut inside its last number.
   void expect_more_text();
 
+  std::int64_t number();
   // "12KB", "12KB +3KB" and "#12 +3".
   Bytes plain_amount();
   Bytes amount() { return with_change(plain_amount()); }
@@ -51,32 +66,36 @@ class Cursor {
   // "[#N]" and, after the closing parenthesis, "[(at peak) | (peak=AMT #N)]".
   void finish_blocks(Blocks& blocks);
   // The category in " type=NAME", however that is spelt. Empty where there is none.
-  std::string_view label();
+  std::string label();
   void skip_percentage();
 
  private:
+  struct Size {
+    std::int64_t digits = 0;
+    // 10 for "1.5".
+    std::int64_t divisor = 1;
+    // 0 where none is written.
+    Bytes unit_bytes = 0;
+  };
+
   void fail(Flaw flaw);
-  void skip_blanks();
-  std::int64_t number();
-  // 0 where no unit follows.
+  bool skip_interruption();
+  // Appends the digits that follow to `value`, and gives their number.
+  int append_digits(std::int64_t& value);
+  Size size();
   Bytes unit();
+  Bytes in_bytes(Size size);
   // -1 or 1, or 0 where no change follows.
   int change_sign();
   std::int64_t at_moment(std::int64_t now, std::int64_t change);
-  Bytes in_bytes(std::int64_t units);
 
-  std::string_view rest_;
-  Bytes unit_bytes_;
+  Tokens tokens_;
+  Scale scale_;
   Moment moment_;
   Flaw flaw_ = Flaw::none;
-  bool line_breaks_ = false;
+  bool enclosed_ = false;
   bool saw_change_ = false;
+  const char* number_end_ = nullptr;
 };
-
-// Takes "0x" and its digits from the start of `text`.
-std::optional<std::uint64_t> take_hex(std::string_view& text);
-
-// Takes "[0xPC]symbol+0xOFFSET in LIBRARY", of which only the address is required, from the start of `text`.
-std::optional<Frame> take_frame(std::string_view& text);
 
 }  // namespace memstat

@@ -1,16 +1,24 @@
 #include "analyzer/read/nmt_scanner.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
 #include "analyzer/read/own_sections.hpp"
 #include "analyzer/read/text_reader.hpp"
+#include "report/strings.hpp"
 
 namespace memstat {
 namespace {
 
 using Section = ReportBuilder::Section;
 
-constexpr std::string_view kTitle = "Native Memory Tracking:";
+constexpr std::string_view kTitle = "native memory tracking:";
 // A title this near the end of the text, with no figures after it, is a report that was cut off.
 constexpr std::size_t kCutTitleDistance = 256;
+// Enough for a logger's prefix, a name and its markup.
+constexpr std::size_t kMaxLeadSize = 768;
 
 class Scanner {
  public:
@@ -19,8 +27,12 @@ class Scanner {
 
   Scan run() && {
     while (at_ < text_.size()) {
-      if (read_item()) {
+      const std::size_t start = at_;
+      if (skip_repetition()) {
         item_end_ = at_;
+      } else if (read_item()) {
+        item_end_ = at_;
+        last_item_ = text_.substr(start, at_ - start);
       } else {
         ++at_;
       }
@@ -32,19 +44,19 @@ class Scanner {
  private:
   // True, with at_ past it, if an item starts at at_.
   bool read_item() {
-    switch (text_[at_]) {
-      case '(':
-        return read_parenthesis();
-      case '[':
-        return read_address();
-      case 'N':
+    const char first = text_[at_];
+    if (first == '(') return read_parenthesis();
+    if (first == '[') return read_address();
+    if (!is_letter(first) || (at_ > item_end_ && is_letter(text_[at_ - 1]))) return false;
+    switch (to_lower(first)) {
+      case 'n':
         return read_title();
-      case 'T':
+      case 't':
         return read_total();
-      case 'V':
-        return read_heading("Virtual memory map:", Section::map);
-      case 'D':
-        return read_heading("Details:", Section::sites);
+      case 'v':
+        return read_heading("virtual memory map:", Section::map);
+      case 'd':
+        return read_heading("details:", Section::sites);
       case 'm':
         return read_total_part() || read_own_sections();
       default:
@@ -52,10 +64,39 @@ class Scanner {
     }
   }
 
+  // Two appenders write each line twice, which shows first at Total.
+  bool skip_repetition() {
+    if (last_item_.empty() || text_[at_] != last_item_[0]) return false;
+    const bool follows_total = report_.has_total() && !report_.has_rows() && to_lower(last_item_[0]) == 't';
+    if (!(is_doubled_ || follows_total) || !rest().starts_with(last_item_)) return false;
+    is_doubled_ = true;
+    at_ += std::exchange(last_item_, {}).size();
+    return true;
+  }
+
   std::string_view rest() const { return text_.substr(at_); }
-  std::string_view before() const { return text_.substr(item_end_, at_ - item_end_); }
   std::size_t offset_of(std::string_view rest) const { return text_.size() - rest.size(); }
-  Cursor cursor(Bytes unit_bytes) const { return {rest(), unit_bytes, moment_}; }
+  Tokens tokens() const { return {rest(), prefix_}; }
+  Cursor cursor(Scale scale) const { return {tokens(), scale, moment_}; }
+
+  // The text since the previous item, or the last of it.
+  std::string_view before() const {
+    const std::size_t size = std::min(at_ - item_end_, kMaxLeadSize);
+    return text_.substr(at_ - size, size);
+  }
+
+  // What stands before a report's first lines stands before the others too.
+  LinePrefix prefix_here() const {
+    const std::size_t last_break = before().find_last_of("\r\n");
+    if (last_break != std::string_view::npos) return LinePrefix(before().substr(last_break + 1));
+    return item_end_ == 0 ? LinePrefix(before()) : prefix_;
+  }
+
+  bool follows_words() const {
+    if (at_ < 2 || !is_letter(text_[at_ - (text_[at_ - 1] == ' ' ? 2 : 1)])) return false;
+    const std::string plain = Tokens(before(), prefix_).plain();
+    return !trim(std::string_view(plain).substr(plain.rfind('\n') + 1)).empty();
+  }
 
   // Moves past a good item. A flawed one is noted, and its text is searched like any other.
   bool accept(const Cursor& item) {
@@ -76,6 +117,7 @@ class Scanner {
     end_report(false);
     report_ = ReportBuilder(at_);
     titled_ = titled;
+    is_doubled_ = false;
   }
 
   // What came before the first figures of a report without a title was no part of it.
@@ -83,18 +125,30 @@ class Scanner {
     if (!titled_ && report_.is_empty()) start_report(false);
   }
 
+  // Rules out most words at their second character, before any prefix is looked for.
+  bool may_start(std::string_view words) const {
+    const char second = tokens().peek(1);
+    return !is_letter(second) || to_lower(second) == words[1];
+  }
+
   bool read_title() {
-    if (!rest().starts_with(kTitle)) return false;
+    if (!may_start(kTitle)) return false;
+    Tokens title(rest(), prefix_here());
+    if (!title.take(kTitle)) return false;
     start_report(true);
-    at_ += kTitle.size();
+    prefix_ = prefix_here();
+    at_ = offset_of(title.rest());
     return true;
   }
 
   bool read_total() {
-    Cursor item = cursor(report_.has_rows() ? 0 : report_.unit_bytes());
-    if (!item.take("Total:") || !Cursor(item).take("reserved=")) return false;
+    if (!may_start("total")) return false;
+    Cursor item({rest(), prefix_here()}, report_.has_rows() ? Scale() : report_.scale(), moment_);
+    if (!item.take("total:") || !item.sees("reserved=")) return false;
+    const std::vector<Category>& above = report_.snapshot().categories;
+    scan_.is_reversed |= !report_.has_total() && above.size() > 1 && above.back().name == category::kJavaHeap;
     if (report_.has_rows() || (!titled_ && report_.is_empty())) start_report(false);
-    prefix_ = LinePrefix(before());
+    prefix_ = prefix_here();
     const std::size_t offset = at_;
     const Space total = item.space();
     item.expect_more_text();
@@ -105,13 +159,13 @@ class Scanner {
 
   bool read_total_part() {
     if (!report_.has_total() || report_.has_rows()) return false;
-    Cursor item = cursor(report_.unit_bytes());
+    Cursor item = cursor(report_.scale());
     if ((item.take("malloc:") || item.take("malloc=")) && item.at_digit()) {
       Blocks blocks{.bytes = item.amount()};
-      if (Cursor(item).take("#")) blocks.count = item.count();
+      if (item.sees("#")) blocks.count = item.count();
       if (item.take(", peak=")) {
         blocks.peak_bytes = item.plain_amount();
-        if (Cursor(item).take("#")) blocks.peak_count = item.count();
+        if (item.sees("#")) blocks.peak_count = item.count();
       }
       item.expect_more_text();
       if (!accept(item)) return false;
@@ -127,56 +181,68 @@ class Scanner {
   }
 
   bool read_heading(std::string_view heading, Section section) {
-    if (!rest().starts_with(heading) || report_.is_empty()) return false;
+    Tokens words = tokens();
+    if (report_.is_empty() || !words.take(heading)) return false;
     // Other programs print "Details:" too. NMT's comes after the map.
     if (report_.section() != (section == Section::map ? Section::summary : Section::map)) return false;
-    at_ += heading.size();
+    at_ = offset_of(words.rest());
     report_.enter(section, at_);
     return true;
   }
 
   bool read_own_sections() {
-    if (!report_.has_total() || report_.section() >= Section::own || !starts_own_sections(rest()))
-      return false;
+    if (!report_.has_total() || report_.section() >= Section::own) return false;
+    if (!starts_own_sections(rest()) && !tokens().take("memstat report of")) return false;
     const std::size_t start = at_;
-    while (!rest().empty() && !rest().starts_with(kEndOfReport) && !rest().starts_with(kTitle)) {
+    const std::string last_words = lowercase(kEndOfReport);
+    const auto is_at = [&](std::string_view words) {
+      return to_lower(text_[at_]) == words[0] && tokens().take(words);
+    };
+    while (at_ < text_.size() && !is_at(last_words) && !is_at(kTitle)) {
       ++at_;
     }
-    const bool whole = rest().starts_with(kEndOfReport);
-    if (whole) at_ += kEndOfReport.size();
+    Tokens end = tokens();
+    const bool whole = end.take(last_words);
+    at_ = offset_of(end.rest());
     report_.set_own_sections(text_.substr(start, at_ - start), whole, at_ - 1);
     return true;
   }
 
   bool read_address() {
-    std::string_view text = rest();
+    Tokens text = tokens();
     if (std::optional<Frame> frame = take_frame(text)) {
-      report_.add_frame(std::move(*frame), at_, offset_of(text));
+      report_.add_frame(std::move(*frame), at_, offset_of(text.rest()));
     } else if (std::optional<MapLine> line = take_map_line(text)) {
       report_.add_map_line(*line);
     } else {
       return false;
     }
-    at_ = offset_of(text);
+    at_ = offset_of(text.rest());
     return true;
   }
 
   bool read_parenthesis() {
-    Cursor item = cursor(report_.unit_bytes());
-    item.allow_line_breaks();
-    item.take("(");
+    Cursor item = cursor(report_.scale());
+    item.open();
     if (read_end_of_sites(item)) return true;
     if (report_.awaits_site(at_)) return read_site(item);
-    if (Cursor(item).take("reserved=") && !report_.awaits_space()) return read_head();
-    return report_.read_sub_line(item) && accept(item);
+    if (item.sees("reserved=") && !report_.awaits_space()) return read_head();
+    if (item.take("omitting categories weighting less than")) return read_remark(item);
+    return report_.read_sub_line(item, follows_words()) && accept(item);
+  }
+
+  // It tells nothing, but must not pass for a prefix of the Total line.
+  bool read_remark(Cursor item) {
+    item.plain_amount();
+    if (!item.take(")")) return false;
+    at_ = offset_of(item.rest());
+    return true;
   }
 
   bool read_end_of_sites(Cursor item) {
     if (report_.section() != Section::sites && report_.section() != Section::map) return false;
-    if (!item.at_digit()) return false;
-    const std::size_t digits = item.rest().find_first_not_of("0123456789");
-    if (digits == std::string_view::npos || !item.rest().substr(digits).starts_with(" call sites"))
-      return false;
+    item.number();
+    if (!item.take("call sites")) return false;
     at_ = offset_of(item.rest());
     report_.enter(Section::past_sites, at_);
     return true;
@@ -190,7 +256,7 @@ class Scanner {
   }
 
   bool read_head() {
-    const std::string_view name = prefix_.category_name(before());
+    const auto [name, is_doubtful] = head_name({before(), prefix_}, report_.names());
     if (name.empty()) return false;
     const auto& categories = report_.snapshot().categories;
     if (report_.section() != Section::summary || (!categories.empty() && categories[0].name == name)) {
@@ -198,18 +264,20 @@ class Scanner {
     }
     start_report_if_none();
 
-    Cursor item = cursor(report_.unit_bytes());
-    item.allow_line_breaks();
-    item.take("(");
+    Cursor item = cursor(report_.scale());
+    item.open();
     const Space space = item.space();
-    Category category{.name = std::string(name),
-                      .reserved_bytes = space.reserved_bytes,
-                      .committed_bytes = space.committed_bytes};
+    Category category{
+        .name = name, .reserved_bytes = space.reserved_bytes, .committed_bytes = space.committed_bytes};
     if (item.take(", readonly=")) category.readonly_bytes = item.plain_amount();
     item.expect(")");
     const std::size_t offset = at_;
     if (!accept(item)) return false;
     report_.add_category(std::move(category), offset);
+    if (is_doubtful) {
+      report_.add_problem(
+          {Problem::Weight::incomplete, offset, fmt::format("the name \"{}\" is damaged", name)});
+    }
     return true;
   }
 
@@ -222,6 +290,8 @@ class Scanner {
   ReportBuilder report_{0};
   bool titled_ = false;
   LinePrefix prefix_;
+  std::string_view last_item_;
+  bool is_doubled_ = false;
 };
 
 }  // namespace

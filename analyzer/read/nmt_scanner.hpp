@@ -1,5 +1,5 @@
-// Finds the reports in a text. It looks for each item's own words and ignores all else, so a prefix on each
-// line, notes after it, and the loss of indentation or even of line breaks make no difference.
+// Finds the reports in a text. It looks for each item's own tokens and ignores all else, so prefixes, notes,
+// markup and the places of line breaks make no difference.
 #pragma once
 
 #include <optional>
@@ -17,6 +17,8 @@ struct Scan {
   std::optional<ReportBuilder> chosen;
   // The first flaw in what did not come to be a report.
   std::optional<Problem> stray_problem;
+  // The lines run from last to first, as a log viewer exports them.
+  bool is_reversed = false;
 };
 
 // `choice` counts from 1, or is kLastReport.

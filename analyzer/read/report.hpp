@@ -21,6 +21,10 @@ struct Report {
   Level level = Level::summary;
   // The scale of the text. A JSON dump has none.
   std::optional<Bytes> scale_bytes;
+  // Where a person has retyped sizes, as in "1.5GB": how far a change can be from the truth.
+  Bytes retyping_error_bytes = 0;
+  // False where the lines under a category are at odds, though nothing is missing. A note says which.
+  bool adds_up = true;
   // memstat's own sections as they stood in the text, unless the snapshot holds all that they do.
   std::string own_sections;
 };

@@ -20,11 +20,9 @@ constexpr std::size_t kGapSlack = 16;
 
 Problem problem_of(Flaw flaw, std::size_t offset) {
   switch (flaw) {
-    case Flaw::fraction:
-      return {Weight::unreadable, offset, "a number has a fraction or a separator, which NMT never prints"};
-    case Flaw::mixed_units:
+    case Flaw::separator:
       return {Weight::unreadable, offset,
-              "the unit differs from that of the lines before, which it never does in NMT"};
+              "a number has a separator, which NMT never prints; remove them all"};
     case Flaw::too_large:
       return {Weight::unreadable, offset, "a number is too large to be true"};
     default:
@@ -39,7 +37,10 @@ bool ReportBuilder::accept(const Cursor& cursor, std::size_t offset, std::size_t
     add_problem(problem_of(cursor.flaw(), offset));
     return false;
   }
-  unit_bytes_ = cursor.unit_bytes();
+  if (scale_.retyping_error_bytes() == 0 && cursor.scale().retyping_error_bytes() > 0) {
+    add_problem({Weight::imprecise, offset, "a size has been retyped, so the figures are only approximate"});
+  }
+  scale_ = cursor.scale();
   is_diff_ |= cursor.saw_change();
   end_ = end;
   return true;
@@ -65,6 +66,7 @@ void ReportBuilder::set_total(const Space& total, std::size_t offset) {
 }
 
 void ReportBuilder::add_category(Category category, std::size_t offset) {
+  check_sub_lines(false);
   sub_lines_ = {};
   frames_.clear();
   if (snapshot_.categories.size() == kMaxCategories) {
@@ -74,22 +76,39 @@ void ReportBuilder::add_category(Category category, std::size_t offset) {
         {Weight::incomplete, offset, fmt::format("a second line for {}; the first is used", category.name)});
   } else {
     snapshot_.categories.push_back(std::move(category));
+    head_offsets_.push_back(offset);
   }
 }
 
-bool ReportBuilder::read_sub_line(Cursor& cursor) {
+bool ReportBuilder::read_sub_line(Cursor& cursor, bool in_prose) {
   // From JDK 17 this heading, which has no colon, marks a diff even if nothing has changed.
-  is_diff_ |= Cursor(cursor).take("Metadata)");
-  return section_ == Section::summary && !snapshot_.categories.empty() &&
-         sub_lines_.read(cursor, snapshot_.categories.back());
+  const bool marks_diff = cursor.sees("metadata)");
+  if (section_ != Section::summary || snapshot_.categories.empty() ||
+      !sub_lines_.read(cursor, snapshot_.categories.back(), in_prose)) {
+    return false;
+  }
+  is_diff_ |= marks_diff;
+  return true;
+}
+
+void ReportBuilder::check_sub_lines(bool is_last) {
+  if (snapshot_.categories.empty()) return;
+  const std::string& name = snapshot_.categories.back().name;
+  // The text after a report can quote any of its lines.
+  if (!is_last && !sub_lines_.repeated().empty()) {
+    add_problem({Weight::incomplete, head_offsets_.back(),
+                 fmt::format("{} has {}", name, fmt::join(sub_lines_.repeated(), " and "))});
+  } else if (const std::optional<std::string> missing = sub_lines_.missing()) {
+    add_problem(
+        {Weight::incomplete, head_offsets_.back(), fmt::format("{} lacks its {} line", name, *missing)});
+  }
 }
 
 void ReportBuilder::add_map_line(const MapLine& line) {
   if (section_ == Section::summary) enter(Section::map, end_);
   if (section_ != Section::map) return;
   region_takes_frames_ = line.reserved;
-  if (line.reserved)
-    snapshot_.regions.push_back({.range = line.range, .category = std::string(line.category)});
+  if (line.reserved) snapshot_.regions.push_back({.range = line.range, .category = line.category});
   if (!line.committed || snapshot_.regions.empty()) return;
   // "reserved and committed" can be followed by the same bytes again, in pieces.
   std::vector<AddressRange>& committed = snapshot_.regions.back().committed;
@@ -127,7 +146,7 @@ void ReportBuilder::set_own_sections(std::string_view text, bool whole, std::siz
   enter(whole ? Section::ended : Section::own, end);
 }
 
-void ReportBuilder::check_completeness() {
+void ReportBuilder::check_completeness(const Snapshot* baseline) {
   const auto incomplete = [&](std::size_t offset, std::string cause) {
     add_problem({Weight::incomplete, offset, std::move(cause)});
   };
@@ -142,10 +161,13 @@ void ReportBuilder::check_completeness() {
   const bool ours = snapshot_.source == Source::memstat;
   // A small program can have no category at all at a coarse scale.
   if (!ours || !snapshot_.categories.empty()) {
-    if (std::optional<SumMismatch> mismatch = check_sums(snapshot_)) {
-      add_problem({mismatch->text_is_missing ? Weight::incomplete : Weight::warning, end_, mismatch->cause});
+    if (std::optional<SumMismatch> mismatch =
+            check_sums(snapshot_, baseline, scale_.retyping_error_bytes())) {
+      add_problem({mismatch->heads_are_confirmed ? Weight::inconsistent : Weight::incomplete,
+                   mismatch->category ? head_offsets_[*mismatch->category] : end_, mismatch->cause});
     }
   }
+  check_sub_lines(true);
   if (!ours) {
     check_site_list();
   } else if (section_ != Section::ended) {
@@ -176,18 +198,22 @@ void ReportBuilder::check_site_list() {
   }
 }
 
-Report ReportBuilder::finish(const std::function<std::size_t(std::size_t)>& line_at) && {
-  snapshot_.unit_bytes = std::max<Bytes>(unit_bytes_, 1);
+Report ReportBuilder::finish(const std::function<std::size_t(std::size_t)>& line_at,
+                             const Snapshot* baseline) && {
+  snapshot_.unit_bytes = std::max<Bytes>(scale_.unit_bytes, 1);
   if (!own_sections_.empty() || names_.contains(category::kMemstat)) snapshot_.source = Source::memstat;
-  check_completeness();
+  check_completeness(baseline);
 
-  Report report{.snapshot = std::move(snapshot_), .scale_bytes = std::max<Bytes>(unit_bytes_, 1)};
+  Report report{.snapshot = std::move(snapshot_),
+                .scale_bytes = std::max<Bytes>(scale_.unit_bytes, 1),
+                .retyping_error_bytes = scale_.retyping_error_bytes()};
   if (has_map_ || has_site_list_ || !report.snapshot.sites.empty()) report.level = Level::detail;
   if (!own_sections_.empty()) read_own_sections(own_sections_, report);
   if (problem_) {
     std::string reason = fmt::format("line {}: {}", line_at(problem_->offset), problem_->cause);
     if (problem_->weight == Weight::unreadable) throw InputError(reason);
     report.snapshot.incomplete |= problem_->weight == Weight::incomplete;
+    report.adds_up = problem_->weight != Weight::inconsistent;
     report.snapshot.notes.push_back({kTextFeature, std::move(reason)});
   }
   return report;

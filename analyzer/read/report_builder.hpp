@@ -2,12 +2,13 @@
 
 #include <cstddef>
 #include <functional>
-#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "analyzer/read/nmt_addresses.hpp"
 #include "analyzer/read/nmt_items.hpp"
+#include "analyzer/read/nmt_names.hpp"
 #include "analyzer/read/report.hpp"
 
 namespace memstat {
@@ -16,7 +17,7 @@ inline constexpr std::size_t kMaxFrames = 1024;
 
 // Something wrong at an offset in the text.
 struct Problem {
-  enum class Weight { warning, incomplete, unreadable };
+  enum class Weight { imprecise, inconsistent, incomplete, unreadable };
   Weight weight = Weight::incomplete;
   std::size_t offset = 0;
   std::string cause;
@@ -36,8 +37,8 @@ class ReportBuilder {
   bool has_total() const { return has_total_; }
   bool has_rows() const { return !snapshot_.categories.empty() || !snapshot_.sites.empty(); }
   bool is_empty() const { return !has_total_ && !has_rows() && snapshot_.regions.empty(); }
-  // 0 until an amount has been read.
-  Bytes unit_bytes() const { return unit_bytes_; }
+  Scale scale() const { return scale_; }
+  const Names& names() const { return names_; }
   const std::optional<Problem>& problem() const { return problem_; }
 
   // Each item from `offset` to `end` is announced here. False, with the problem noted, for a flawed one.
@@ -50,7 +51,7 @@ class ReportBuilder {
   void set_total_malloc(const Blocks& blocks) { snapshot_.total_malloc = blocks; }
   void set_total_mmap(const Space& space) { snapshot_.total_mmap = space; }
   void add_category(Category category, std::size_t offset);
-  bool read_sub_line(Cursor& cursor);
+  bool read_sub_line(Cursor& cursor, bool in_prose);
   bool awaits_space() const { return sub_lines_.awaits_space(); }
 
   void add_map_line(const MapLine& line);
@@ -60,24 +61,28 @@ class ReportBuilder {
   void add_site(Site site);
   void set_own_sections(std::string_view text, bool whole, std::size_t end);
 
-  // `line_at` gives the number of the line at an offset. Throws InputError, which names no file.
-  Report finish(const std::function<std::size_t(std::size_t)>& line_at) &&;
+  // `line_at` gives the number of the line at an offset. `baseline` is the other moment of a diff, or null.
+  // Throws InputError, which names no file.
+  Report finish(const std::function<std::size_t(std::size_t)>& line_at, const Snapshot* baseline) &&;
 
  private:
-  void check_completeness();
+  void check_sub_lines(bool is_last);
+  void check_completeness(const Snapshot* baseline);
   void check_site_list();
 
   std::size_t start_;
   std::size_t end_;
   Section section_ = Section::summary;
   Snapshot snapshot_{.source = Source::nmt};
-  Bytes unit_bytes_ = 0;
+  Scale scale_;
   bool has_total_ = false;
   bool has_map_ = false;
   bool has_site_list_ = false;
   bool is_diff_ = false;
   std::optional<Problem> problem_;
-  std::set<std::string> names_;
+  Names names_;
+  // Of each category's head.
+  std::vector<std::size_t> head_offsets_;
   SubLines sub_lines_;
   // The frames since the last closing line, and where the last of them ended.
   std::vector<Frame> frames_;

@@ -260,13 +260,12 @@ TEST_CASE("reader: a cut among the call sites or our sections is noticed") {
 TEST_CASE("reader: what NMT never prints is refused with its line") {
   const std::string text = nmt_fixture("jdk21/summary-after.txt");
   const auto [amount, cause] = GENERATE(table<std::string, std::string>({
-      {"2.5GB", "a number has a fraction"},
-      {"67,584KB", "a number has a fraction or a separator"},
-      {"66MB", "the unit differs"},
+      {"67,584KB", "a number has a separator"},
+      {"67.584KB", "a number has a separator"},
       {"18014398509481983KB", "a number is too large"},
   }));
   CHECK_THROWS_WITH(read(replaced(text, "67584KB", amount)), contains("in.txt: line 11: " + cause));
-  for (const char* cut_unit : {"67584K", "67584", "67584 KB"}) {
+  for (const char* cut_unit : {"67584K", "67584"}) {
     const Snapshot snapshot = read(replaced(text, "67584KB", cut_unit));
     CHECK(snapshot.incomplete);
     CHECK(category(snapshot, "Java Heap").committed_bytes == 0);
