@@ -34,7 +34,7 @@ FrameRecord* frame_at(os::Address return_address) {
 os::UnwindRule rule_of(FrameRecord& frame) {
   if (frame.module == nullptr) return {};
   const os::Address address = frame.module->bias + frame.module_offset;
-  const void* tables = frame.module->placement.eh_frame_header;
+  const os::UnwindTables& tables = frame.module->unwind_tables;
   if (!frame.rule) frame.rule = os::read_common_rule(address, tables);
   if (!frame.rule) frame.rule = os::ask_libunwind(address, tables);
   return *frame.rule;

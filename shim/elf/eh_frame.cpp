@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <string_view>
 
 #include "shim/arch/unwind_rule.hpp"
 #include "shim/os/system.hpp"
@@ -16,24 +15,35 @@ constexpr std::uint8_t kUnsigned4 = 0x03;
 constexpr std::uint8_t kPcRelativeSigned4 = 0x1b;
 constexpr std::uint8_t kDataRelativeSigned4 = 0x3b;
 
+// Outside its bounds it reads zeros, and is then no longer ok.
 class Reader {
  public:
-  explicit Reader(Address position) : position_(position) {}
+  Reader(Address position, Span bounds) : position_(position), bounds_(bounds) {}
 
+  bool ok() const { return ok_; }
+  Reader at(Address position) const { return {position, bounds_}; }
   Address position() const { return position_; }
   void skip(std::size_t bytes) { position_ += bytes; }
 
   template <typename T>
   T fixed() {
     T value{};
-    std::memcpy(&value, reinterpret_cast<const void*>(position_), sizeof value);
+    ok_ = ok_ && position_ >= bounds_.start && position_ < bounds_.end &&
+          sizeof value <= bounds_.end - position_;
+    if (ok_) std::memcpy(&value, reinterpret_cast<const void*>(position_), sizeof value);
     position_ += sizeof value;
     return value;
   }
-  std::int64_t unsigned_leb() { return leb(false); }
-  std::int64_t signed_leb() { return leb(true); }
+  // No offset or factor is larger, and products of these cannot overflow.
+  std::int64_t unsigned_leb() { return small(leb(false)); }
+  std::int64_t signed_leb() { return small(leb(true)); }
 
  private:
+  std::int64_t small(std::int64_t value) {
+    ok_ = ok_ && value == static_cast<std::int32_t>(value);
+    return ok_ ? value : 0;
+  }
+
   std::int64_t leb(bool is_signed) {
     std::uint64_t value = 0;
     unsigned shift = 0;
@@ -48,6 +58,8 @@ class Reader {
   }
 
   Address position_;
+  Span bounds_;
+  bool ok_ = true;
 };
 
 struct CommonEntry {
@@ -62,10 +74,13 @@ std::optional<CommonEntry> read_common_entry(Reader reader) {
   const auto length = reader.fixed<std::uint32_t>();
   entry.end = reader.position() + length;
   if (reader.fixed<std::uint32_t>() != 0 || reader.fixed<std::uint8_t>() != 1) return std::nullopt;
-  const std::string_view augmentation = reinterpret_cast<const char*>(reader.position());
   // With R last, the encoding of code addresses is the last byte of the augmentation data.
-  if (!augmentation.starts_with('z') || !augmentation.ends_with('R')) return std::nullopt;
-  reader.skip(augmentation.size() + 1);
+  char last = reader.fixed<char>();
+  if (last != 'z') return std::nullopt;
+  while (const char letter = reader.fixed<char>()) {
+    last = letter;
+  }
+  if (last != 'R') return std::nullopt;
   entry.code_alignment = reader.unsigned_leb();
   entry.data_alignment = reader.signed_leb();
   if (reader.fixed<std::uint8_t>() != kDwarfReturnAddress) return std::nullopt;
@@ -82,7 +97,7 @@ class RowBuilder {
       : common_(common), location_(location), target_(target) {}
 
   std::optional<UnwindRule> build(Reader instructions, Address end) {
-    if (!run(Reader(common_.instructions), common_.end)) return std::nullopt;
+    if (!run(instructions.at(common_.instructions), common_.end)) return std::nullopt;
     initial_ = row_;
     if (!run(instructions, end)) return std::nullopt;
     if (row_.outermost) return UnwindRule{};
@@ -106,7 +121,7 @@ class RowBuilder {
 
   bool run(Reader reader, Address end) {
     while (reader.position() < end && location_ <= target_) {
-      if (!execute(reader)) return false;
+      if (!execute(reader) || !reader.ok()) return false;
     }
     return true;
   }
@@ -181,36 +196,41 @@ class RowBuilder {
 
 }  // namespace
 
-std::span<const FrameIndexEntry> frame_index(const void* eh_frame_header) {
-  const auto* header = static_cast<const std::uint8_t*>(eh_frame_header);
-  if (header == nullptr || header[0] != 1 || header[1] != kPcRelativeSigned4 || header[2] != kUnsigned4 ||
-      header[3] != kDataRelativeSigned4) {
+std::span<const FrameIndexEntry> frame_index(const UnwindTables& tables) {
+  constexpr std::array<std::uint8_t, 4> kUsualForm = {1, kPcRelativeSigned4, kUnsigned4,
+                                                      kDataRelativeSigned4};
+  Reader reader(tables.header, tables.bounds);
+  if (reader.fixed<std::array<std::uint8_t, 4>>() != kUsualForm) return {};
+  reader.skip(sizeof(std::int32_t));
+  const auto count = reader.fixed<std::uint32_t>();
+  if (!reader.ok() || reader.position() % alignof(FrameIndexEntry) != 0 ||
+      count > (tables.bounds.end - reader.position()) / sizeof(FrameIndexEntry)) {
     return {};
   }
-  Reader reader(address_of(header + 8));
-  const auto count = reader.fixed<std::uint32_t>();
   return {reinterpret_cast<const FrameIndexEntry*>(reader.position()), count};
 }
 
-std::optional<UnwindRule> read_common_rule(Address return_address, const void* eh_frame_header) {
+std::optional<UnwindRule> read_common_rule(Address return_address, const UnwindTables& tables) {
   // A call can be the last instruction of its function.
   const Address call = return_address - 1;
-  const Address header = address_of(eh_frame_header);
-  const std::span<const FrameIndexEntry> index = frame_index(eh_frame_header);
+  const Address header = tables.header;
+  const std::span<const FrameIndexEntry> index = frame_index(tables);
   const auto after = std::ranges::upper_bound(index, static_cast<std::int64_t>(call - header), {},
                                               &FrameIndexEntry::function);
   if (after == index.begin()) return UnwindRule{};
 
-  Reader reader(header + after[-1].entry);
+  Reader reader(header + after[-1].entry, tables.bounds);
   const auto length = reader.fixed<std::uint32_t>();
   if (length == 0xffffffff) return std::nullopt;
   const Address body = reader.position();
-  const std::optional<CommonEntry> common = read_common_entry(Reader(body - reader.fixed<std::uint32_t>()));
+  const std::optional<CommonEntry> common =
+      read_common_entry(reader.at(body - reader.fixed<std::uint32_t>()));
   if (!common) return std::nullopt;
   const Address function = header + after[-1].function;
   reader.skip(sizeof(std::int32_t));
   if (call - function >= reader.fixed<std::uint32_t>()) return UnwindRule{};
   reader.skip(reader.unsigned_leb());
+  if (!reader.ok()) return UnwindRule{};
   return RowBuilder(*common, function, call).build(reader, body + length);
 }
 

@@ -1,11 +1,11 @@
 #include "shim/elf/elf_file.hpp"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <cstring>
 
+#include "shim/os/own_memory.hpp"
 #include "shim/os/system.hpp"
 
 namespace memstat::os {
@@ -33,66 +33,98 @@ std::string_view string_at(ByteSpan table, std::size_t offset) {
   return length == table.size() - offset ? std::string_view{} : std::string_view(text, length);
 }
 
-ElfFile ElfFile::open(const char* path) {
-  const long descriptor = system_call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (descriptor < 0) return {};
-  struct stat status {};
-  long start = -1;
-  if (system_call(SYS_fstat, descriptor, &status) == 0 && S_ISREG(status.st_mode) &&
-      status.st_size >= static_cast<off_t>(sizeof(Elf64_Ehdr))) {
-    start = system_call(SYS_mmap, 0, status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+void SectionBytes::release() {
+  const Address start = page_floor(address_of(bytes.data()));
+  if (!bytes.empty())
+    unmap_pages(reinterpret_cast<void*>(start), address_of(bytes.data()) + bytes.size() - start);
+  bytes = {};
+}
+
+void SectionBytes::drop_pages() const {
+  const Address start = page_floor(address_of(bytes.data()));
+  if (keeping == Keeping::mapped && !bytes.empty()) {
+    discard_pages(reinterpret_cast<void*>(start), address_of(bytes.data()) + bytes.size() - start);
   }
-  system_call(SYS_close, descriptor);
-  ElfFile file;
-  if (start < 0) return file;
-  file.bytes_ = {reinterpret_cast<const unsigned char*>(start), static_cast<std::size_t>(status.st_size)};
-  const unsigned char* identity = file.header().e_ident;
-  if (std::memcmp(identity, ELFMAG, SELFMAG) != 0 || identity[EI_CLASS] != ELFCLASS64) file.close();
-  return file;
+}
+
+bool ElfFile::open(const char* path) {
+  const auto room_of = [](auto& object) {
+    return std::span(reinterpret_cast<unsigned char*>(&object), sizeof object);
+  };
+  close();
+  descriptor_ = static_cast<int>(system_call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat status {};
+  if (!is_open() || system_call(SYS_fstat, descriptor_, &status) != 0 || !S_ISREG(status.st_mode))
+    status = {};
+  file_bytes_ = status.st_size;
+  if (read_at(0, sizeof header_, room_of(header_)).empty() ||
+      std::memcmp(header_.e_ident, ELFMAG, SELFMAG) != 0 || header_.e_ident[EI_CLASS] != ELFCLASS64) {
+    close();
+    return false;
+  }
+  const ByteSpan table =
+      read_at(header_.e_shoff, header_.e_shnum * sizeof(Elf64_Shdr), room_of(section_room_));
+  sections_ = std::span(section_room_).first(table.size() / sizeof(Elf64_Shdr));
+  if (header_.e_shstrndx < sections_.size()) {
+    names_ =
+        read_at(sections_[header_.e_shstrndx].sh_offset, sections_[header_.e_shstrndx].sh_size, name_room_);
+  }
+  return true;
 }
 
 void ElfFile::close() {
-  if (is_open()) system_call(SYS_munmap, bytes_.data(), bytes_.size());
-  bytes_ = {};
+  if (is_open()) system_call(SYS_close, descriptor_);
+  descriptor_ = -1;
+  file_bytes_ = 0;
+  sections_ = {};
+  names_ = {};
 }
 
-void ElfFile::drop_pages() const {
-  if (is_open()) system_call(SYS_madvise, bytes_.data(), bytes_.size(), MADV_DONTNEED);
+ByteSpan ElfFile::read_at(std::size_t offset, std::size_t bytes, std::span<unsigned char> room) const {
+  if (bytes > room.size() || offset > file_bytes_ || bytes > file_bytes_ - offset) return {};
+  const bool is_whole =
+      system_call(SYS_pread64, descriptor_, room.data(), bytes, offset) == static_cast<long>(bytes);
+  return room.first(is_whole ? bytes : 0);
 }
 
-ByteSpan ElfFile::range(std::size_t offset, std::size_t size) const {
-  return offset <= bytes_.size() && size <= bytes_.size() - offset ? bytes_.subspan(offset, size)
-                                                                   : ByteSpan{};
-}
-
-ByteSpan ElfFile::program_headers() const {
-  return is_open() ? range(header().e_phoff, header().e_phnum * sizeof(Elf64_Phdr)) : ByteSpan{};
-}
-
-std::span<const Elf64_Shdr> ElfFile::sections() const {
-  if (!is_open()) return {};
-  const ByteSpan table = range(header().e_shoff, header().e_shnum * sizeof(Elf64_Shdr));
-  return {reinterpret_cast<const Elf64_Shdr*>(table.data()), table.size() / sizeof(Elf64_Shdr)};
+ByteSpan ElfFile::program_headers(Buffer& buffer) const {
+  return read_at(header_.e_phoff, header_.e_phnum * sizeof(Elf64_Phdr), buffer);
 }
 
 const Elf64_Shdr* ElfFile::section(std::string_view name) const {
-  const std::span<const Elf64_Shdr> all = sections();
-  if (all.empty() || header().e_shstrndx >= all.size()) return nullptr;
-  const ByteSpan names = contents(&all[header().e_shstrndx]);
-  for (const Elf64_Shdr& each : all) {
-    if (string_at(names, each.sh_name) == name) return &each;
+  for (const Elf64_Shdr& each : sections_) {
+    if (string_at(names_, each.sh_name) == name) return &each;
   }
   return nullptr;
 }
 
-ByteSpan ElfFile::contents(const Elf64_Shdr* section) const {
-  if (section == nullptr || section->sh_type == SHT_NOBITS) return {};
-  return range(section->sh_offset, section->sh_size);
+const Elf64_Shdr* ElfFile::linked_section(const Elf64_Shdr* section) const {
+  return section != nullptr && section->sh_link < sections_.size() ? &sections_[section->sh_link] : nullptr;
 }
 
-ByteSpan ElfFile::linked_contents(const Elf64_Shdr* section) const {
-  if (section == nullptr || section->sh_link >= sections().size()) return {};
-  return contents(&sections()[section->sh_link]);
+bool ElfFile::has_contents(const Elf64_Shdr* section) const {
+  return section != nullptr && section->sh_type != SHT_NOBITS && section->sh_size != 0 &&
+         section->sh_offset <= file_bytes_ && section->sh_size <= file_bytes_ - section->sh_offset;
+}
+
+ByteSpan ElfFile::read(const Elf64_Shdr* section, Buffer& buffer) const {
+  return has_contents(section) ? read_at(section->sh_offset, section->sh_size, buffer) : ByteSpan{};
+}
+
+SectionBytes ElfFile::keep(const Elf64_Shdr* section, SectionBytes::Keeping keeping) const {
+  if (!has_contents(section)) return {};
+  const std::size_t bytes = section->sh_size;
+  if (keeping == SectionBytes::Keeping::mapped) {
+    const std::size_t lead = section->sh_offset % page_bytes();
+    const auto* pages =
+        static_cast<const unsigned char*>(map_file(descriptor_, section->sh_offset - lead, lead + bytes));
+    return pages == nullptr ? SectionBytes{} : SectionBytes{{pages + lead, bytes}, keeping};
+  }
+  auto* pages = static_cast<unsigned char*>(map_pages(bytes));
+  if (pages == nullptr) return {};
+  SectionBytes copy{{pages, bytes}, keeping};
+  if (read_at(section->sh_offset, bytes, {pages, bytes}).empty()) copy.release();
+  return copy;
 }
 
 }  // namespace memstat::os

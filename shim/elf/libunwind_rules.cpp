@@ -5,10 +5,13 @@
 #include <libunwind.h>
 
 #include <atomic>
-#include <cstring>
+#include <cerrno>
+#include <utility>
 
 #include "shim/arch/unwind_rule.hpp"
 #include "shim/elf/eh_frame.hpp"
+#include "shim/elf/imports.hpp"
+#include "shim/os/lock.hpp"
 #include "shim/os/system.hpp"
 
 #define MEMSTAT_QUOTE(name) #name
@@ -35,20 +38,20 @@ constinit Library library;
 
 struct Question {
   Address return_address;
-  const void* eh_frame_header;
+  UnwindTables tables;
   bool has_entry = false;
 };
 
 int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t* info, int need_unwind_info,
                    void* argument) {
   auto& question = *static_cast<Question*>(argument);
-  const std::span<const FrameIndexEntry> index = frame_index(question.eh_frame_header);
+  const std::span<const FrameIndexEntry> index = frame_index(question.tables);
   if (index.empty() || question.return_address - pc > 1) return -UNW_ENOINFO;
   unw_dyn_info_t table{};
   table.start_ip = pc;
   table.end_ip = pc + 1;
   table.format = UNW_INFO_FORMAT_REMOTE_TABLE;
-  table.u.rti.segbase = address_of(question.eh_frame_header);
+  table.u.rti.segbase = question.tables.header;
   table.u.rti.table_data = address_of(index.data());
   table.u.rti.table_len = index.size_bytes() / sizeof(unw_word_t);
   const int result = library.search_table(space, pc, &table, info, need_unwind_info, argument);
@@ -56,13 +59,15 @@ int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t* info,
   return result;
 }
 
-int access_mem(unw_addr_space_t, unw_word_t address, unw_word_t* value, int write, void*) {
-  if (write != 0 || address < kSmallestPageBytes) return -UNW_EINVAL;
-  if (address >> kAddressBits != 0) {
-    *value = address + kLoaded;
-  } else {
-    std::memcpy(value, reinterpret_cast<const void*>(address), sizeof *value);
-  }
+int access_mem(unw_addr_space_t, unw_word_t address, unw_word_t* value, int write, void* argument) {
+  if (write != 0) return -UNW_EINVAL;
+  *value = address + kLoaded;
+  if (address >> kAddressBits != 0) return 0;
+  // It reads whole words, and follows the pointer to a function's personality, which we have no use for.
+  const Span bounds = static_cast<Question*>(argument)->tables.bounds;
+  *value = address >= page_floor(bounds.start) && address + sizeof *value <= page_ceiling(bounds.end)
+               ? load<unw_word_t>(address)
+               : 0;
   return 0;
 }
 
@@ -94,17 +99,42 @@ UnwindRule rule_that_gives(const Cursor& caller) {
   return {};
 }
 
-UnwindRule step_once(Address return_address, const void* eh_frame_header) {
+UnwindRule step_once(Address return_address, const UnwindTables& tables) {
   // libunwind takes the first address of a walk for the instruction itself, not for the one after a call.
-  Question question{return_address - 1, eh_frame_header};
+  Question question{return_address - 1, tables};
   unw_cursor_t cursor;
   Cursor caller{};
-  if (library.init_remote(&cursor, library.space, &question) != 0 || eh_frame_header == nullptr) return {};
+  if (library.init_remote(&cursor, library.space, &question) != 0 || tables.header == 0) return {};
   const bool stepped = library.step(&cursor) > 0 && question.has_entry &&
                        library.get_reg(&cursor, UNW_REG_SP, &caller.sp) == 0 &&
                        library.get_reg(&cursor, UNW_REG_IP, &caller.pc) == 0 &&
                        library.get_reg(&cursor, kDwarfFramePointer, &caller.bp) == 0;
   return stepped ? rule_that_gives(caller) : UnwindRule{};
+}
+
+// As it starts, libunwind 1.6 opens a pipe and tries mincore, which our use of it never needs. The host must
+// not find the pipe, and a seccomp filter can kill for the other. Refused, it does without them. A host that
+// loads the same copy later gets the real calls.
+constinit void* real_pipe = nullptr;
+constinit void* real_mincore = nullptr;
+
+template <void*& Real>
+int refuse_to_us(Address first, Address second, Address third) {
+  if (!inside_memstat)
+    return reinterpret_cast<int (*)(Address, Address, Address)>(Real)(first, second, third);
+  errno = ENOSYS;
+  return -1;
+}
+
+template <void*& Real>
+void* refusal_for(const Import& import) {
+  Real = import.target;
+  return reinterpret_cast<void*>(refuse_to_us<Real>);
+}
+
+void* replace_probe(const Import& import) {
+  if (import.name == "pipe2") return refusal_for<real_pipe>(import);
+  return import.name == "mincore" ? refusal_for<real_mincore>(import) : nullptr;
 }
 
 }  // namespace
@@ -127,6 +157,9 @@ bool load_libunwind() {
     dlerror();
     return false;
   }
+  const std::optional<Placement> module = locate_module(reinterpret_cast<Address>(create_space));
+  if (!module) return false;
+  rewrite_imports(*module, replace_probe);
   unw_accessors_t accessors{};
   accessors.find_proc_info = find_proc_info;
   accessors.put_unwind_info = [](unw_addr_space_t, unw_proc_info_t*, void*) {};
@@ -135,15 +168,15 @@ bool load_libunwind() {
   accessors.access_reg = access_reg;
   library.space = create_space(&accessors, 0);
   // It sets itself up at its first use, which must not be inside a hook.
-  ask_libunwind(0, nullptr);
+  ask_libunwind(0, {});
   return library.space != nullptr;
 }
 
-UnwindRule ask_libunwind(Address return_address, const void* eh_frame_header) {
+UnwindRule ask_libunwind(Address return_address, const UnwindTables& tables) {
   // It stays set in a child that was forked during a step, where libunwind's own locks may be held for ever.
   static constinit std::atomic<bool> is_stepping{false};
   if (library.space == nullptr || is_stepping.exchange(true)) return {};
-  const UnwindRule rule = step_once(return_address, eh_frame_header);
+  const UnwindRule rule = step_once(return_address, tables);
   is_stepping = false;
   return rule;
 }

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "shim/os/system.hpp"
+
 namespace memstat::os {
 
 LoadedImage::LoadedImage(const Placement& placement) : placement_(placement) {
@@ -24,6 +26,16 @@ ByteSpan LoadedImage::build_id() const {
     if (segment.p_type != PT_NOTE || !placement_.contains(start)) continue;
     const ByteSpan id = find_build_id({reinterpret_cast<const unsigned char*>(start), segment.p_filesz});
     if (!id.empty()) return id;
+  }
+  return {};
+}
+
+UnwindTables LoadedImage::unwind_tables() const {
+  const Address header = address_of(placement_.eh_frame_header);
+  for (const Elf64_Phdr& segment : segments_) {
+    const Address start = placement_.link->l_addr + segment.p_vaddr;
+    if (segment.p_type == PT_LOAD && header - start < segment.p_filesz)
+      return {header, {start, start + segment.p_filesz}};
   }
   return {};
 }
@@ -72,7 +84,7 @@ std::size_t LoadedImage::symbol_count() const {
 SymbolTable LoadedImage::exported_symbols() const {
   const auto* symbols = dynamic_pointer<unsigned char>(DT_SYMTAB);
   if (symbols == nullptr) return {};
-  return {{symbols, symbol_count() * sizeof(Elf64_Sym)}, strings(), false};
+  return {{symbols, symbol_count() * sizeof(Elf64_Sym)}, strings()};
 }
 
 std::array<std::span<const Elf64_Rela>, 2> LoadedImage::symbol_relocations() const {
@@ -92,8 +104,9 @@ bool LoadedImage::came_from(const ElfFile& file) const {
   const ByteSpan loaded_headers(reinterpret_cast<const unsigned char*>(segments_.data()),
                                 segments_.size_bytes());
   if (!file.is_open()) return false;
-  if (!build_id().empty()) return std::ranges::equal(file.build_id(), build_id());
-  return segments_.empty() || std::ranges::equal(file.program_headers(), loaded_headers);
+  ElfFile::Buffer buffer;
+  if (!build_id().empty()) return std::ranges::equal(file.build_id(buffer), build_id());
+  return segments_.empty() || std::ranges::equal(file.program_headers(buffer), loaded_headers);
 }
 
 }  // namespace memstat::os

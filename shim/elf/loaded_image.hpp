@@ -17,6 +17,7 @@ class LoadedImage {
   std::span<const Elf64_Phdr> segments() const { return segments_; }
   ByteSpan build_id() const;
   std::string_view soname() const;
+  UnwindTables unwind_tables() const;
   SymbolTable exported_symbols() const;
   // The two tables of relocations, without those at their start that need no symbol.
   std::array<std::span<const Elf64_Rela>, 2> symbol_relocations() const;

@@ -2,8 +2,11 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <array>
+#include <functional>
+#include <utility>
 
 #include "shim/elf/loaded_image.hpp"
 #include "shim/elf/symbol_search.hpp"
@@ -15,6 +18,7 @@ namespace memstat::os {
 namespace {
 
 constinit Module* modules = nullptr;
+constinit std::array<Module*, 256> unloaded_modules{};
 constinit std::uint32_t module_count = 0;
 
 std::string_view keep(std::string_view text) {
@@ -37,11 +41,25 @@ bool is_at(const Module& module, const Placement& placement) {
          module.placement.end == placement.end;
 }
 
-Module* find_or_add(std::string_view path, std::string_view build_id, const Placement& placement) {
-  for (Module* module = modules; module != nullptr; module = module->next) {
-    // Without a build id, a file of the same name may have been rebuilt.
-    if (!module->loaded && module->path == path && !build_id.empty() && module->build_id == build_id)
-      return module;
+// Without a build id, a file of the same name may have been rebuilt. 0 where that cannot be ruled out.
+std::uint64_t identity_of(std::string_view path, std::string_view build_id) {
+  const std::hash<std::string_view> hash;
+  if (!build_id.empty()) return hash(path) ^ hash(build_id);
+  struct stat file {};
+  if (system_call(SYS_newfstatat, AT_FDCWD, path.data(), &file, 0) != 0) return 0;
+  const std::array<std::int64_t, 4> marks = {static_cast<std::int64_t>(file.st_ino), file.st_size,
+                                             file.st_mtim.tv_sec, file.st_mtim.tv_nsec};
+  return hash(path) ^ hash({reinterpret_cast<const char*>(marks.data()), sizeof marks});
+}
+
+Module*& bucket_of(std::uint64_t identity) {
+  return unloaded_modules[identity % unloaded_modules.size()];
+}
+
+Module* reuse_or_make(std::string_view path, std::string_view build_id, const Placement& placement) {
+  const std::uint64_t identity = identity_of(path, build_id);
+  for (Module** link = &bucket_of(identity); *link != nullptr; link = &(*link)->next) {
+    if ((*link)->identity == identity && (*link)->path == path) return std::exchange(*link, (*link)->next);
   }
   auto* module = make_permanent<Module>();
   if (module == nullptr) return nullptr;
@@ -51,8 +69,8 @@ Module* find_or_add(std::string_view path, std::string_view build_id, const Plac
   module->file_name = base_name(module->path);
   module->soname = keep(LoadedImage(placement).soname());
   module->build_id = keep(build_id);
-  module->next = modules;
-  return modules = module;
+  module->identity = identity;
+  return module;
 }
 
 }  // namespace
@@ -73,7 +91,7 @@ Module* module_at(Address address) {
   if (!placement) return nullptr;
   const std::string_view path = placement->file_name().empty() ? executable_path() : placement->link->l_name;
   for (Module* module = modules; module != nullptr; module = module->next) {
-    if (module->loaded && is_at(*module, *placement) && module->path == path) return module;
+    if (is_at(*module, *placement) && module->path == path) return module;
   }
 
   const LoadedImage image(*placement);
@@ -81,22 +99,26 @@ Module* module_at(Address address) {
   for (const unsigned char byte : image.build_id()) {
     build_id.add_hex(byte, 2);
   }
-  Module* module = find_or_add(path, build_id.view(), *placement);
+  Module* module = reuse_or_make(path, build_id.view(), *placement);
   if (module == nullptr) return nullptr;
   module->placement = *placement;
   module->bias = placement->link->l_addr;
   module->symbols = find_symbols(*module, image);
+  module->unwind_tables = image.unwind_tables();
   module->loaded = true;
-  return module;
+  module->next = modules;
+  return modules = module;
 }
 
 Module* take_unloaded_module() {
-  for (Module* module = modules; module != nullptr; module = module->next) {
-    if (!module->loaded) continue;
+  for (Module** link = &modules; *link != nullptr; link = &(*link)->next) {
+    Module* module = *link;
     const std::optional<Placement> now = locate_module(module->placement.start);
     if (now && is_at(*module, *now)) continue;
     module->loaded = false;
     module->symbols.close();
+    *link = module->next;
+    if (module->identity != 0) module->next = std::exchange(bucket_of(module->identity), module);
     return module;
   }
   return nullptr;

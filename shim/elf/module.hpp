@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "shim/arch/cpu.hpp"
+#include "shim/elf/eh_frame.hpp"
 #include "shim/elf/symbol_table.hpp"
 
 namespace memstat::os {
@@ -42,6 +43,10 @@ struct Module {
   std::string_view build_id;
   // Those of the file, of its installed debug file, or at least those that it exports.
   SymbolTable symbols;
+  UnwindTables unwind_tables;
+  // A hash of its path, and of its build id or else its file's inode, size and time.
+  std::uint64_t identity = 0;
+  // Among the loaded ones, or those of its bucket that are not.
   Module* next = nullptr;
 };
 

@@ -13,9 +13,9 @@ using Path = FixedText<PATH_MAX>;
 
 constexpr std::string_view kDebugRoot = "/usr/lib/debug";
 
-ElfFile open_loaded_file(const Module& module, const LoadedImage& image) {
-  ElfFile file = ElfFile::open(module.is_executable ? "/proc/self/exe" : module.path.data());
-  if (image.came_from(file)) return file;
+void open_loaded_file(ElfFile& file, const Module& module, const LoadedImage& image) {
+  if (file.open(module.is_executable ? "/proc/self/exe" : module.path.data()) && image.came_from(file))
+    return;
   file.close();
   // JNI libraries are often unpacked, loaded and deleted. A privileged process can still open them this way.
   for (const Elf64_Phdr& segment : image.segments()) {
@@ -23,15 +23,16 @@ ElfFile open_loaded_file(const Module& module, const LoadedImage& image) {
     const Address start = module.bias + segment.p_vaddr;
     Path path("/proc/self/map_files/");
     path.add_hex(page_floor(start)).add("-").add_hex(page_ceiling(start + segment.p_filesz));
-    return ElfFile::open(path.c_str());
+    file.open(path.c_str());
+    return;
   }
-  return {};
 }
 
 // Without build ids, the layout tells whether a debug file belongs to this build.
 bool is_debug_file_of(const ElfFile& debug, const ElfFile& file, const LoadedImage& image) {
-  if (debug.contents(debug.section(".symtab")).empty()) return false;
-  if (!image.build_id().empty()) return std::ranges::equal(debug.build_id(), image.build_id());
+  if (!debug.has_contents(debug.section(".symtab"))) return false;
+  ElfFile::Buffer buffer;
+  if (!image.build_id().empty()) return std::ranges::equal(debug.build_id(buffer), image.build_id());
   return std::ranges::all_of(std::array{".text", ".rodata", ".bss"}, [&](const char* name) {
     const Elf64_Shdr* ours = file.section(name);
     const Elf64_Shdr* theirs = debug.section(name);
@@ -41,12 +42,9 @@ bool is_debug_file_of(const ElfFile& debug, const ElfFile& file, const LoadedIma
 }
 
 // Looks where gdb looks.
-ElfFile open_debug_file(const Module& module, const ElfFile& file, const LoadedImage& image) {
-  ElfFile debug;
+bool open_debug_file(ElfFile& debug, const Module& module, const ElfFile& file, const LoadedImage& image) {
   const auto found = [&](const Path& path) {
-    debug = ElfFile::open(path.c_str());
-    if (!is_debug_file_of(debug, file, image)) debug.close();
-    return debug.is_open();
+    return debug.open(path.c_str()) && is_debug_file_of(debug, file, image);
   };
   const std::string_view id = module.build_id;
   if (id.size() > 2 && found(Path(kDebugRoot)
@@ -55,28 +53,25 @@ ElfFile open_debug_file(const Module& module, const ElfFile& file, const LoadedI
                                  .add("/")
                                  .add(id.substr(2))
                                  .add(".debug"))) {
-    return debug;
+    return true;
   }
-  const std::string_view link = string_at(file.contents(file.section(".gnu_debuglink")), 0);
+  ElfFile::Buffer buffer;
+  const std::string_view link = string_at(file.read(file.section(".gnu_debuglink"), buffer), 0);
   const std::string_view folder = module.path.substr(0, module.path.size() - module.file_name.size());
-  if (!link.empty() && !found(Path(folder).add(link)) && !found(Path(folder).add(".debug/").add(link))) {
-    found(Path(kDebugRoot).add(folder).add(link));
-  }
-  return debug;
+  return !link.empty() && (found(Path(folder).add(link)) || found(Path(folder).add(".debug/").add(link)) ||
+                           found(Path(kDebugRoot).add(folder).add(link)));
 }
 
 }  // namespace
 
 SymbolTable find_symbols(const Module& module, const LoadedImage& image) {
-  ElfFile file = open_loaded_file(module, image);
-  if (file.contents(file.section(".symtab")).empty()) {
-    const ElfFile debug = open_debug_file(module, file, image);
-    file.close();
-    file = debug;
-  }
-  if (!file.is_open()) return image.exported_symbols();
-  const Elf64_Shdr* table = file.section(".symtab");
-  return {file.contents(table), file.linked_contents(table), true, file};
+  ElfFile file;
+  open_loaded_file(file, module, image);
+  if (file.has_contents(file.section(".symtab"))) return {file, SectionBytes::Keeping::mapped};
+  // The host does not use a debug file, so it must not suffer when that is overwritten.
+  ElfFile debug;
+  if (open_debug_file(debug, module, file, image)) return {debug, SectionBytes::Keeping::copied};
+  return image.exported_symbols();
 }
 
 }  // namespace memstat::os

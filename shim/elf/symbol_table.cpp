@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "shim/os/own_memory.hpp"
+#include "shim/os/system.hpp"
 
 namespace memstat::os {
 namespace {
@@ -21,16 +22,29 @@ bool is_function(const Elf64_Sym& symbol) {
 
 }  // namespace
 
-SymbolTable::SymbolTable(ByteSpan symbols, ByteSpan strings, bool has_locals, ElfFile file) : file_(file) {
-  if (strings.empty() || strings.back() != 0) return;
+SymbolTable::SymbolTable(ByteSpan symbols, ByteSpan strings) {
+  adopt(symbols, strings);
+}
+
+SymbolTable::SymbolTable(const ElfFile& file, SectionBytes::Keeping keeping) {
+  const Elf64_Shdr* table = file.section(".symtab");
+  kept_ = {file.keep(table, keeping), file.keep(file.linked_section(table), keeping)};
+  adopt(kept_[0].bytes, kept_[1].bytes);
+}
+
+void SymbolTable::adopt(ByteSpan symbols, ByteSpan strings) {
+  if (strings.empty() || address_of(symbols.data()) % alignof(Elf64_Sym) != 0) return;
   symbols_ = {reinterpret_cast<const Elf64_Sym*>(symbols.data()), symbols.size() / sizeof(Elf64_Sym)};
   strings_ = strings;
-  has_locals_ = has_locals;
+}
+
+void SymbolTable::drop_pages() const {
+  std::ranges::for_each(kept_, &SectionBytes::drop_pages);
 }
 
 void SymbolTable::close() {
   if (index_bytes_ != 0) unmap_pages(buckets_.data(), index_bytes_);
-  file_.close();
+  std::ranges::for_each(kept_, &SectionBytes::release);
   *this = {};
 }
 
@@ -55,7 +69,7 @@ void SymbolTable::build_index() {
     first = count;
     largest_function_bytes_ = std::max(largest_function_bytes_, size);
   }
-  file_.drop_pages();
+  drop_pages();
 }
 
 Symbol SymbolTable::function_at(Address address) {
@@ -69,7 +83,7 @@ Symbol SymbolTable::function_at(Address address) {
          index = functions_[index].next) {
       const Function& function = functions_[index];
       if (address - function.start >= function.size) continue;
-      if (++lookups_ % kLookupsBetweenDrops == 0) file_.drop_pages();
+      if (++lookups_ % kLookupsBetweenDrops == 0) drop_pages();
       return {string_at(strings_, function.name), function.start, function.size};
     }
   }

@@ -23,12 +23,14 @@ struct Symbol {
 class SymbolTable {
  public:
   SymbolTable() = default;
-  // `file` is what the spans lie in, if they are not in the loaded module. The table takes it over.
-  SymbolTable(ByteSpan symbols, ByteSpan strings, bool has_locals, ElfFile file = {});
+  // A loaded module's exported symbols.
+  SymbolTable(ByteSpan symbols, ByteSpan strings);
+  // A file's .symtab; empty where it has none.
+  SymbolTable(const ElfFile& file, SectionBytes::Keeping keeping);
   void close();
 
   // False where only exported names are known.
-  bool has_locals() const { return has_locals_; }
+  bool has_locals() const { return !symbols_.empty() && !kept_[0].bytes.empty(); }
 
   // The function that covers the address, never just the nearest one.
   Symbol function_at(Address address);
@@ -42,7 +44,9 @@ class SymbolTable {
       filter.set(filter_bit(prefix.data()));
     }
     for (const Elf64_Sym& symbol : symbols_) {
-      if (symbol.st_shndx == SHN_UNDEF || symbol.st_name + sizeof(std::uint64_t) > strings_.size()) continue;
+      if (symbol.st_shndx == SHN_UNDEF ||
+          std::size_t{symbol.st_name} + sizeof(std::uint64_t) > strings_.size())
+        continue;
       if (!filter[filter_bit(&strings_[symbol.st_name])]) continue;
       const std::string_view name = string_at(strings_, symbol.st_name);
       for (std::size_t index = 0; index < prefixes.size(); ++index) {
@@ -50,7 +54,7 @@ class SymbolTable {
       }
     }
     // Building the index reads the same pages, and drops them.
-    if (indexed_) file_.drop_pages();
+    if (indexed_) drop_pages();
   }
 
  private:
@@ -69,12 +73,13 @@ class SymbolTable {
     return start * 0x9e3779b97f4a7c15 >> (64 - kFilterBits);
   }
 
+  void adopt(ByteSpan symbols, ByteSpan strings);
+  void drop_pages() const;
   void build_index();
 
   std::span<const Elf64_Sym> symbols_;
   ByteSpan strings_;
-  bool has_locals_ = false;
-  ElfFile file_;
+  std::array<SectionBytes, 2> kept_;
 
   // Functions chained by the KB that they start in. Unlike a sort this takes one pass, which a JVM's start
   // waits for.

@@ -1,8 +1,5 @@
 // Looking functions up, and what other libraries do as they start.
 #include <dlfcn.h>
-#include <unistd.h>
-
-#include <cerrno>
 
 #include "shim/classify/attribution.hpp"
 #include "shim/hooks/next.hpp"
@@ -44,15 +41,6 @@ MEMSTAT_EXPORT int dlclose(void* handle) noexcept {
   const int result = next::dlclose(handle);
   if (!only_forwards()) classify::forget_unloaded_modules();
   return result;
-}
-
-// libunwind 1.6 opens a pipe as it starts, which our use of it never needs. The host must not find it. Nor
-// can we close it: a host that loads the same library later would then use its own files as that pipe.
-// Refused, libunwind opens one when it has a use for it.
-MEMSTAT_EXPORT int pipe2(int descriptors[2], int flags) noexcept {
-  if (!os::inside_memstat) return next::pipe2(descriptors, flags);
-  errno = EMFILE;
-  return -1;
 }
 
 // AddressSanitizer ends a program in which it is not the first library, though we pass every call on to it.

@@ -1,2 +1,3 @@
-# scripts/fuzz builds this with clang. It is here so that it keeps compiling, and for clang-tidy.
-static_library('text_reader_fuzz', 'text_reader_fuzz.cpp', dependencies: analyzer, override_options: test_options)
+# scripts/fuzz builds these with clang. They are here so that they keep compiling, and for clang-tidy.
+static_library('fuzz', 'elf_fuzz.cpp', 'json_fuzz.cpp', 'text_reader_fuzz.cpp', dependencies: analyzer,
+               override_options: test_options)

@@ -16,7 +16,9 @@
 namespace memstat::test {
 namespace {
 
-constexpr Bytes kToleranceBytes = 64 << 10;
+// As the manual says. NMT's figures are rounded to 1 KB.
+constexpr Bytes kToleranceBytes = (4 << 10) + 512;
+constexpr Bytes kMostUntaggedBytes = 128 << 10;
 
 Arguments with_small_heap(Arguments flags) {
   flags.insert(flags.begin(), {"-XX:+UnlockExperimentalVMOptions", "-Xms16m", "-Xmx256m"});
@@ -60,22 +62,31 @@ void add(Category& category, Bytes reserved_bytes, Bytes committed_bytes) {
   category.committed_bytes += committed_bytes;
 }
 
+// NMT has no figure for these, so they are not compared. tests/preload checks stacks and mappings by other
+// means.
+void leave_out_what_nmt_lacks(const Jdk& jdk, Snapshot& nmt, Snapshot& ours) {
+  for (Snapshot* snapshot : {&nmt, &ours}) {
+    if (jdk.version == 8)
+      add(edit(*snapshot, "Thread"), 0, -category(*snapshot, "Thread").stack.committed_bytes);
+  }
+  for (const Site& site : ours.sites) {
+    if (jdk.version == 11 && site.mmap && site.frames[0].function.starts_with("ZMarkStack")) {
+      add(edit(ours, "GC"), -site.mmap->reserved_bytes, -site.mmap->committed_bytes);
+    }
+  }
+}
+
 // docs/categories.md names each of these.
-void correct_faults_of_nmt(const Jdk& jdk, Snapshot& nmt, const Snapshot& ours, Bytes heap_capacity_bytes) {
+void correct_faults_of_nmt(const Jdk& jdk, const Arguments& flags, Snapshot& nmt, Bytes heap_capacity_bytes) {
   if (jdk.version == 8) {
-    // It calls whole stacks committed, and has no name for some of the collector's tables.
-    const Space stacks = category(nmt, "Thread").stack;
-    add(edit(nmt, "Thread"), 0, category(ours, "Thread").stack.committed_bytes - stacks.committed_bytes);
+    // It has no name for some of the collector's tables.
     const Space unnamed = category(nmt, "Unknown").mmap;
     add(edit(nmt, "Unknown"), -unnamed.reserved_bytes, -unnamed.committed_bytes);
     add(edit(nmt, "GC"), unnamed.reserved_bytes, unnamed.committed_bytes);
   }
-  // Of ZGC it sees neither the mark stacks, nor heap that is still allocated but not mapped just now.
-  for (const Site& site : ours.sites) {
-    if (jdk.version != 11 || !site.mmap || !site.frames[0].function.starts_with("ZMarkStack")) continue;
-    add(edit(nmt, "GC"), site.mmap->reserved_bytes, site.mmap->committed_bytes);
+  // It does not see ZGC's heap where that is allocated but not mapped just now. The JVM's own API does.
+  if (jdk.version == 11 && std::ranges::count(flags, "-XX:+UseZGC") != 0)
     edit(nmt, "Java Heap").committed_bytes = heap_capacity_bytes;
-  }
   // It leaves the 2-byte footer after each 16-byte header out of its own overhead.
   if (jdk.version == 17 || jdk.version == 21) {
     Category& tracking = edit(nmt, "Native Memory Tracking");
@@ -108,7 +119,7 @@ Comparison compare(const Snapshot& ours, const Snapshot& nmt) {
       const Bytes difference = category(ours, name).*field - theirs;
       comparison.largest_difference_bytes =
           std::max(comparison.largest_difference_bytes, std::abs(difference));
-      if (std::abs(difference) <= std::max(kToleranceBytes, theirs / 100)) continue;
+      if (std::abs(difference) <= kToleranceBytes) continue;
       comparison.disagreements.push_back(fmt::format(
           "{} {}: NMT {}KB, ours {:+}KB", name, field == &Category::reserved_bytes ? "reserved" : "committed",
           theirs / 1024, difference / 1024));
@@ -124,10 +135,11 @@ Comparison compare_with_nmt(const Jdk& jdk, Arguments flags) {
   // The two reports are a moment apart, and an idle JVM still empties its chunk pools and ends compiler
   // threads. That passes, and a real disagreement does not.
   Comparison comparison;
-  for (int attempt = 0; attempt < 4 && (attempt == 0 || !comparison.disagreements.empty()); ++attempt) {
+  for (int attempt = 0; attempt < 8 && (attempt == 0 || !comparison.disagreements.empty()); ++attempt) {
     Snapshot nmt = ask_nmt(jdk, host);
-    const Snapshot ours = host.dump();
-    correct_faults_of_nmt(jdk, nmt, ours, heap_capacity_bytes);
+    Snapshot ours = host.dump();
+    leave_out_what_nmt_lacks(jdk, nmt, ours);
+    correct_faults_of_nmt(jdk, flags, nmt, heap_capacity_bytes);
     comparison = compare(ours, nmt);
   }
   CHECK(host.finish().status == 0);
@@ -163,7 +175,7 @@ void check_agreement(const Jdk& jdk, const Arguments& chosen_flags) {
   const Unattributed unattributed = measure_without_nmt(jdk, flags);
   CHECK(unattributed.unknown_percent < 0.5);
   // A tag that is lost with NMT off would land here.
-  CHECK(unattributed.untagged_bytes < 2 * kToleranceBytes);
+  CHECK(unattributed.untagged_bytes < kMostUntaggedBytes);
   std::cout << fmt::format("| {} | `{}` | {} | {} KB | {:.2f}% |", jdk.version, shown, comparison.categories,
                            comparison.largest_difference_bytes / 1024, unattributed.unknown_percent)
             << '\n'

@@ -3,9 +3,11 @@ host_arguments = ['-D_GNU_SOURCE', '-fno-builtin', '-fno-optimize-sibling-calls'
 
 foreach source : [
   'entry_points.c',
+  'locked.c',
   'operators.cpp',
   'resident.c',
   'plugin_host.c',
+  'sandbox.c',
 ]
   executable(source.split('.')[0], 'hosts' / source, c_args: host_arguments, cpp_args: host_arguments + ['-fsized-deallocation'],
              dependencies: threads, override_options: test_options)
@@ -20,10 +22,13 @@ executable(
   'scenarios',
   files(
     'hosts/scenarios/figures.c',
+    'hosts/scenarios/interference.c',
     'hosts/scenarios/lifetime.c',
+    'hosts/scenarios/limits.c',
     'hosts/scenarios/loading.c',
     'hosts/scenarios/scenario.c',
     'hosts/scenarios/signals.c',
+    'hosts/scenarios/unseen.c',
   ),
   c_args: host_arguments,
   dependencies: threads,
@@ -34,9 +39,16 @@ executable(
   override_options: test_options,
 )
 
-foreach source : ['early.c', 'forwarding.c', 'plain.c', 'throwing.cpp']
+foreach source : ['c23.c', 'early.c', 'forwarding.c', 'plain.c', 'sized.c', 'throwing.cpp']
   shared_module(source.split('.')[0], 'hosts/plugins' / source, c_args: host_arguments, build_rpath: '$ORIGIN/siblings',
                 override_options: test_options)
+endforeach
+shared_module('unnamed', 'hosts/plugins/split.c', c_args: host_arguments, link_args: '-Wl,--build-id=none',
+              override_options: test_options)
+executable('large_storage', 'hosts/small.c', c_args: '-DSTORAGE_BYTES=(4<<20)', dependencies: threads)
+foreach sanitizer : ['address', 'leak', 'thread']
+  executable(sanitizer + '_sanitized', 'hosts/small.c', c_args: ['-DSTORAGE_BYTES=1', '-fsanitize=' + sanitizer],
+             link_args: '-fsanitize=' + sanitizer, dependencies: threads, override_options: test_options)
 endforeach
 foreach name : ['apple', 'grape']
   shared_library(name, 'hosts/plugin.cpp', cpp_args: host_arguments + ['-DPLUGIN=' + name],
@@ -49,7 +61,9 @@ executable(
   files(
     'counting_test.cpp',
     'history_test.cpp',
-    'library_test.cpp',
+    'interference_test.cpp',
+    'limits_test.cpp',
+    'unseen_test.cpp',
     'resident_test.cpp',
     'figures_test.cpp',
     'library_test.cpp',

@@ -5,7 +5,7 @@
 
 #include "shim/arch/unwind_rule.hpp"
 #include "shim/elf/eh_frame.hpp"
-#include "shim/elf/module.hpp"
+#include "shim/elf/loaded_image.hpp"
 #include "shim/os/system.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/jdk.hpp"
@@ -16,8 +16,8 @@ namespace {
 // The address after each direct call, or what looks like one, in every eighth function.
 std::vector<os::Address> return_addresses(const os::Placement& module) {
   std::vector<os::Address> addresses;
-  const std::span<const os::FrameIndexEntry> index = os::frame_index(module.eh_frame_header);
-  const os::Address base = os::address_of(module.eh_frame_header);
+  const std::span<const os::FrameIndexEntry> index = os::frame_index(os::LoadedImage(module).unwind_tables());
+  const os::Address base = os::LoadedImage(module).unwind_tables().header;
   for (std::size_t entry = 1; entry + 1 < index.size(); entry += 8) {
     for (os::Address at = base + index[entry].function + 6; at <= base + index[entry + 1].function; ++at) {
       if (module.contains(os::call_before(at).target)) addresses.push_back(at);
@@ -32,12 +32,13 @@ void compare_rules(const std::string& library, const char* any_function) {
   REQUIRE(handle != nullptr);
   const os::Placement module = os::locate_module(os::address_of(dlsym(handle, any_function))).value();
   const std::vector<os::Address> addresses = return_addresses(module);
+  const os::UnwindTables tables = os::LoadedImage(module).unwind_tables();
   std::size_t read = 0;
   std::size_t different = 0;
   for (const os::Address address : addresses) {
-    const std::optional<os::UnwindRule> ours = os::read_common_rule(address, module.eh_frame_header);
+    const std::optional<os::UnwindRule> ours = os::read_common_rule(address, tables);
     if (ours && ours->base != os::UnwindRule::Base::end_of_stack) ++read;
-    if (ours && ours != os::ask_libunwind(address, module.eh_frame_header)) ++different;
+    if (ours && ours != os::ask_libunwind(address, tables)) ++different;
   }
   CHECK(addresses.size() > 500);
   CHECK(read > addresses.size() * 95 / 100);

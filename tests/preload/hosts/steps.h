@@ -2,6 +2,7 @@
 #pragma once
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -22,3 +23,11 @@ static inline void pause_at(const char* line) {
 
 // Ends the host with the condition's text.
 #define EXPECT(condition) ((condition) ? (void)0 : (say("failed: " #condition), _exit(99)))
+
+// A figure of /proc/self/status.
+static inline long status_kb(const char* key) {
+  char text[4096] = "";
+  const int file = open("/proc/self/status", O_RDONLY);
+  EXPECT(read(file, text, sizeof text - 1) > 0 && close(file) == 0);
+  return strtol(strstr(text, key) + strlen(key), NULL, 10);
+}
