@@ -41,3 +41,5 @@ subdir('limit')
 subdir('stacks')
 subdir('bench')
 subdir('fuzz')
+
+test('all', find_program('../scripts/test'), timeout: 0, verbose: true)

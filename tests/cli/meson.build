@@ -5,6 +5,7 @@ executable(
     'export_test.cpp',
     'html_test.cpp',
     'live_test.cpp',
+    'release_test.cpp',
     'run_test.cpp',
     'diff_test.cpp',
     'usage_test.cpp',
