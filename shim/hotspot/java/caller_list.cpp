@@ -50,7 +50,7 @@ void for_each_with_blocks(const CallerTable& table, const track::Readings& readi
 // the estimates to it takes out their common error, unless the samples are so few that they say little about
 // it.
 double correction(std::int64_t exact, double estimated) {
-  constexpr double kLargest = 2;
+  constexpr double kLargest = 4;
   return estimated == 0 ? 0 : std::min(static_cast<double>(exact) / estimated, kLargest);
 }
 

@@ -65,9 +65,18 @@ Walker::Walker(const Layout& layout) : layout_(layout), thread_(current_thread(l
 Address Walker::word(Address base, std::intptr_t words) {
   const Address address = slot(base, words);
   if (!memory_.contains(address)) return 0;
-  if (heap_ == nullptr) return checked(address);
-  effort_ += kEffortOfSystemCall;
-  return in_heap<Address>(address);
+  return heap_ == nullptr ? checked(address) : word_in_chunk(address);
+}
+
+Address Walker::word_in_chunk(Address address) {
+  if (!window_.contains(address)) {
+    effort_ += kEffortOfSystemCall;
+    // A walk goes upwards, but for the slots of one frame.
+    const Address start = std::max(memory_.start, slot(address, kBytecodeSlot - kReturnSlot));
+    window_ = {start, std::min(sizeof window_words_, memory_.start + memory_.size - start)};
+    if (!os::read_memory(start, window_words_.data(), window_.size)) window_words_ = {};
+  }
+  return window_words_[(address - window_.start) / sizeof(Address)];
 }
 
 void Walker::start_at(Address anchor) {

@@ -28,6 +28,7 @@ class Walker {
  private:
   // 0 outside the frames' memory.
   os::Address word(os::Address base, std::intptr_t slot = 0);
+  os::Address word_in_chunk(os::Address address);
   void start_at(os::Address anchor);
   void leave_interpreted_frame();
   void leave_sized_frame(int frame_words);
@@ -43,6 +44,9 @@ class Walker {
   // Set once the walk has gone on in the heap.
   const HeapLayout* heap_ = nullptr;
   os::Address chunk_ = 0;
+  // A copy of some of the chunk.
+  Extent window_;
+  std::array<os::Address, 128> window_words_;
   // A pc of 0 is the end.
   os::Address pc_ = 0, sp_ = 0, fp_ = 0;
   int steps_ = 0;
