@@ -66,7 +66,7 @@ TEST_CASE("Java callers are named on virtual threads") {
   }
 }
 
-TEST_CASE("Java callers are named in a stripped JVM") {
+TEST_CASE("Java callers are named in a stripped JVM", "[full]") {
   for (const Jdk& jdk : jdks()) {
     CAPTURE(jdk.version);
     const StrippedJvm stripped(jdk);
@@ -79,7 +79,7 @@ TEST_CASE("Java callers are named in a stripped JVM") {
   }
 }
 
-TEST_CASE("Metaspace is traced to the code that defines classes") {
+TEST_CASE("Metaspace is traced to the code that defines classes", "[full]") {
   for (const Jdk& jdk : jdks()) {
     CAPTURE(jdk.version);
     Host host(callers(jdk, "classes", {"-XX:TieredStopAtLevel=1"}));

@@ -64,6 +64,14 @@ TEST_CASE("JNI calls are traced at any depth, and without Java stacks") {
   }
 }
 
+TEST_CASE("a foreign call of malloc is counted under the C library, with its Java line") {
+  for (const Jdk& jdk : jdks({21, 25})) {
+    CAPTURE(jdk.version);
+    const Snapshot dump = Host(oracle(jdk, "foreign")).dump_at("done");
+    CHECK(through(dump, "Lib c", "Oracle.foreign(Oracle.java:").bytes == 1 << 20);
+  }
+}
+
 TEST_CASE("a native method that jumps to malloc is counted under its library") {
   for (const Jdk& jdk : jdks()) {
     CAPTURE(jdk.version);

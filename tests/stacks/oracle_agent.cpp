@@ -121,6 +121,10 @@ JNIEXPORT jlong Java_Oracle_addressOfTake(JNIEnv*, jclass) {
   return reinterpret_cast<jlong>(take_block);
 }
 
+JNIEXPORT jlong Java_Oracle_addressOfMalloc(JNIEnv*, jclass) {
+  return reinterpret_cast<jlong>(std::malloc);
+}
+
 JNIEXPORT void Java_Oracle_redefine(JNIEnv* env, jclass, jclass type, jbyteArray code) {
   const jvmtiClassDefinition definition{
       type, env->GetArrayLength(code),

@@ -89,7 +89,7 @@ TEST_CASE("Java stacks are JVMTI's through inlining, handles, upcalls and deopti
   compare_in_each_tier({8, 11, 17, 21, 25}, "shapes");
 }
 
-TEST_CASE("Java stacks are JVMTI's while classes are unloaded and redefined") {
+TEST_CASE("Java stacks are JVMTI's while classes are unloaded and redefined", "[full]") {
   compare_in_each_tier({8, 11, 17, 21, 25}, "changes");
 }
 
@@ -97,7 +97,7 @@ TEST_CASE("Java stacks are JVMTI's through foreign downcalls and upcalls") {
   compare_in_each_tier({21, 25}, "foreign");
 }
 
-TEST_CASE("Java stacks are JVMTI's on a virtual thread that has been parked") {
+TEST_CASE("Java stacks are JVMTI's on a virtual thread that has been parked", "[full]") {
   compare_in_each_tier({21, 25}, "virtual");
   for (const Jdk& jdk : jdks({21, 25})) {
     compare_with_jvmti(jdk, "virtual", {"-XX:+UseZGC", "-Xmx256m"});
@@ -119,7 +119,7 @@ TEST_CASE("the user's own line survives under a deep library stack") {
   }
 }
 
-TEST_CASE("a JVM that is laid out otherwise loses its Java stacks, and runs on") {
+TEST_CASE("a JVM that is laid out otherwise loses its Java stacks, and runs on", "[full]") {
   for (const Jdk& jdk : jdks({21})) {
     for (const char* field : {"JavaThread._anchor", "JavaThread._stack_base", "JavaFrameAnchor._last_Java_fp",
                               "JavaCallWrapper._anchor", "Method._constMethod", "ConstMethod._constants",

@@ -9,6 +9,7 @@ namespace memstat::hotspot::java {
 namespace {
 
 using os::Address;
+using namespace std::string_view_literals;
 
 // A heap's map has a byte for each segment: how far to step back towards the start of its block.
 Address blob_at(const Layout& layout, Address pc) {
@@ -30,7 +31,7 @@ CodeKind kind_by_name(Address name, bool has_frame) {
   const std::string_view start = checked_text(name, 8);
   if (start.empty()) return CodeKind::unknown;
   if (!has_frame) return start == "upcall_s" ? CodeKind::upcall_stub : CodeKind::stub_without_frame;
-  if (start == std::string_view("nmethod", 8)) return CodeKind::compiled_method;
+  if (start == "nmethod\0"sv) return CodeKind::compiled_method;
   return start == "native n" ? CodeKind::native_wrapper : CodeKind::stub_with_frame;
 }
 

@@ -21,7 +21,7 @@ class Once {
   template <typename Find>
   const T* get(Find find) {
     if (!is_settled()) {
-      const os::Guard guard(os::Lock::java_stacks);
+      const os::Guard guard(os::Lock::java_layouts);
       if (!is_settled()) value_ = find();
       is_settled_.store(true, std::memory_order_release);
     }

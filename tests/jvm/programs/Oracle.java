@@ -19,6 +19,7 @@ public final class Oracle {
   private static native void callBack(int bytes);
   private static native void callPointer(long function, int bytes);
   private static native long addressOfTake();
+  private static native long addressOfMalloc();
   private static native void leakText(String text);
   private static native void leakElements(int[] array);
   private static native void leakGlobals();
@@ -191,11 +192,14 @@ public final class Oracle {
     Object linker = linkerType.getMethod("nativeLinker").invoke(null);
     Object ofInt = descriptor.getMethod("ofVoid", layouts.getClass()).invoke(null, (Object) layouts);
 
-    Object function = segment.getMethod("ofAddress", long.class).invoke(null, addressOfTake());
-    MethodHandle downcall =
-        (MethodHandle) linkerType.getMethod("downcallHandle", segment, descriptor, options.getClass())
-            .invoke(linker, function, ofInt, options);
-    exercise(bytes -> { downcall.invokeExact(bytes); });
+    Method address = segment.getMethod("ofAddress", long.class);
+    Method link = linkerType.getMethod("downcallHandle", segment, descriptor, options.getClass());
+    MethodHandle take =
+        (MethodHandle) link.invoke(linker, address.invoke(null, addressOfTake()), ofInt, options);
+    exercise(bytes -> { take.invokeExact(bytes); });
+    MethodHandle malloc =
+        (MethodHandle) link.invoke(linker, address.invoke(null, addressOfMalloc()), ofInt, options);
+    malloc.invokeExact(1 << 20);
 
     MethodHandle outer = MethodHandles.lookup().findStatic(
         Oracle.class, "outer", MethodType.methodType(void.class, int.class));
