@@ -15,12 +15,15 @@
 #include "shim/os/lock.hpp"
 #include "shim/os/own_memory.hpp"
 #include "shim/os/text.hpp"
+#include "shim/track/mappings.hpp"
 
 namespace memstat::hotspot::heap {
 namespace {
 
 constexpr std::size_t kMostRoots = 1 << 20;
 constexpr std::size_t kStackBytes = 1 << 20;
+// The host's static TLS comes out of it.
+constexpr std::size_t kThreadStackBytes = 8 << 20;
 constexpr Nanoseconds kShortestLingerNs = 100 * kMillisecondNs;
 constexpr Nanoseconds kPollNs = 2 * kMillisecondNs;
 
@@ -47,7 +50,7 @@ constinit Session session;
 constinit os::SideStack job_stack(kStackBytes);
 // A stack of glibc's would go to a later thread of the host's, with a table of thread-local storage that is
 // in our private heap, where no search looks.
-constinit os::SideStack thread_stack(kStackBytes);
+constinit os::SideStack thread_stack(kThreadStackBytes);
 constinit bool is_forked_jvm = false;
 // Kept, since the JVM frees a disposed one only much later.
 constinit jvmtiEnv* tool = nullptr;
@@ -203,6 +206,9 @@ void* run_attached_thread(void* vm) {
   pthread_sigmask(SIG_UNBLOCK, &faults, nullptr);
   attach_and_stop(static_cast<JavaVM*>(vm));
   const os::OwnScope scope;
+  // HotSpot has mapped its guard pages into the stack, and leaves them there.
+  const os::Address stack = os::address_of(thread_stack.base());
+  track::Mappings().unmap(stack, stack + kThreadStackBytes, track::present_generation());
   os::unmap_pages(session.roots, kMostRoots * sizeof(Root));
   session.state = kIdle;
   os::futex_wake(session.state);
@@ -247,7 +253,8 @@ const char* start_session(const std::function<void(const Roots&)>& job) {
 
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
-  pthread_attr_setstack(&attributes, thread_stack.base() + os::page_bytes(), kStackBytes - os::page_bytes());
+  pthread_attr_setstack(&attributes, thread_stack.base() + os::page_bytes(),
+                        kThreadStackBytes - os::page_bytes());
   pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
   pthread_t thread{};
   const int error = pthread_create(&thread, &attributes, run_attached_thread, vm);
