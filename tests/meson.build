@@ -39,6 +39,7 @@ subdir('preload')
 subdir('jvm')
 subdir('limit')
 subdir('stacks')
+subdir('holders')
 subdir('bench')
 subdir('fuzz')
 
