@@ -25,7 +25,7 @@ struct Request {
   StackWish wish;
   track::AccountId site_account;
   std::uint32_t halvings;
-  std::int64_t now_ns = os::clock_ns(CLOCK_MONOTONIC_COARSE);
+  std::int64_t now_ns = os::clock_ns();
 };
 
 // Null where memory has run out, and in a child that was forked while the table was being changed.

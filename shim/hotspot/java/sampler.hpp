@@ -59,11 +59,13 @@ class Sampler {
   static bool is_seeded() { return state_ != 0; }
   static void seed() { state_ = os::clock_ns() * 0x9e3779b97f4a7c15; }
 
-  // `effort` is as Walker's.
-  void spend(std::int64_t now_ns, int effort) {
-    constexpr std::int64_t kFrameNs = 50;
-    own_.spend(now_ns, effort * kFrameNs);
-    shared_.spend(now_ns, effort * kFrameNs);
+  // `effort` is as Walker's. A walk that takes longer than that can explain has lost its CPU.
+  void spend(std::int64_t start_ns, int effort) {
+    constexpr std::int64_t kSlowestFrameNs = 400;
+    const std::int64_t now_ns = os::clock_ns();
+    const std::int64_t work_ns = std::min(now_ns - start_ns, effort * kSlowestFrameNs);
+    own_.spend(now_ns, work_ns);
+    shared_.spend(now_ns, work_ns);
     review(now_ns);
   }
 
