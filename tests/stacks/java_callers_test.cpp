@@ -114,7 +114,9 @@ TEST_CASE("countless Java stacks take bounded memory") {
     Host host(callers(jdk, "many"));
     const Snapshot dump = host.dump_at("done");
     CHECK(site_in(dump, "Unsafe_AllocateMemory").malloc.value_or(Blocks()).count == 78'125);
-    CHECK(dump.java_callers.size() == 1000);
+    // How many are sampled depends on the machine, down to about 200 on the slowest.
+    CHECK(dump.java_callers.size() > 100);
+    CHECK(dump.java_callers.size() <= 1000);
     CHECK(category(dump, "Memstat").committed_bytes < 24 << 20);
     CHECK_FALSE(dump.incomplete);
   }
