@@ -15,12 +15,17 @@ namespace {
 
 namespace heap = hotspot::heap;
 
+constexpr char kOutOfTime[] = "it was stopped by MEMSTAT_HOLDERS_BUDGET, or by the process's end";
 constexpr int kMostConfirmations = 4;
 
 class Search {
  public:
   Search(Source& source, Nanoseconds budget_ns, Address live_stack)
-      : source_(source), live_stack_(live_stack), deadline_(budget_ns), table_(source) {}
+      : source_(source),
+        live_stack_(live_stack),
+        deadline_(budget_ns),
+        heap_deadline_(budget_ns / 4 * 3),
+        table_(source) {}
 
   void run(Snapshot& snapshot, HolderSearch& figures);
 
@@ -37,6 +42,8 @@ class Search {
   Source& source_;
   Address live_stack_;
   os::Deadline deadline_;
+  // Earlier, since what the objects point to is mostly small handles, whose pointers must still be followed.
+  os::Deadline heap_deadline_;
   BlockTable table_;
   Graph graph_{table_, deadline_};
   std::optional<heap::Safepoint> safepoint_;
@@ -52,11 +59,11 @@ void Search::search_java_heap(Snapshot& snapshot, HolderSearch& figures) {
   if (!objects) return table_.fill(source_);
   const auto job = [&](const heap::Roots& roots) {
     table_.fill(source_);
-    heap::Findings findings = heap::walk(*objects, roots, graph_, deadline_);
+    heap::Findings findings = heap::walk(*objects, roots, graph_, heap_deadline_);
     graph_.describe_java_holders(std::move(findings.holders));
     snapshot.buffer_pools = std::move(findings.pools);
     figures.java_objects = findings.objects;
-    problem_ = findings.problem;
+    problem_ = heap_deadline_.was_missed() ? kOutOfTime : findings.problem;
     search_stacks();
   };
   if (const char* problem = safepoint_.emplace(job, deadline_).problem()) {
@@ -180,7 +187,7 @@ void Search::run(Snapshot& snapshot, HolderSearch& figures) {
     confirm_lost();
   }
   if (graph_.has_skipped_swap()) problem_ = "memory that is swapped out was not searched";
-  if (deadline_.was_missed() && problem_.empty()) problem_ = "the search stopped at MEMSTAT_HOLDERS_BUDGET";
+  if (deadline_.was_missed() && problem_.empty()) problem_ = kOutOfTime;
   figures.partial = !problem_.empty();
   if (figures.partial) snapshot.notes.push_back({feature::kHolders, "partial: " + problem_});
   snapshot.holders = sum_rows(table_, graph_.holders(), source_, figures);

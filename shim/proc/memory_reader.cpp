@@ -51,7 +51,8 @@ void PageCache::forget() {
 WordReader::WordReader()
     : pagemap_(std::string(kOwnProc) + "/pagemap"),
       entries_(kPagesPerQuery),
-      buffer_(kBufferBytes / sizeof(Address)) {}
+      buffer_(kBufferBytes / sizeof(Address)),
+      has_swapped_(find_number(read_file(std::string(kOwnProc) + "/status").value_or(""), "VmSwap:") != 0) {}
 
 bool WordReader::is_worth_reading(std::uint64_t pagemap_entry) {
   if ((pagemap_entry & kSwapped) == 0) return (pagemap_entry & kPresent) != 0;
@@ -87,7 +88,8 @@ void WordReader::for_each_run(Address start, Address end, const Visit& visit) {
   end &= ~(sizeof(Address) - 1);
   if (start >= end) return;
   // An untouched page reads as the kernel's zero page, which is in no RSS. For so few, asking costs more.
-  if (end - start <= PageCache::kPageBytes) return static_cast<void>(visit_by_page(start, end, visit));
+  if (end - start <= PageCache::kPageBytes && !has_swapped_)
+    return static_cast<void>(visit_by_page(start, end, visit));
 
   for (Address window = page_floor(start); window < end; window += kPagesPerQuery * page_bytes()) {
     const std::size_t pages = std::min(kPagesPerQuery, (page_ceiling(end) - window) / page_bytes());

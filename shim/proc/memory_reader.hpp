@@ -60,6 +60,7 @@ class WordReader {
   Descriptor pagemap_;
   std::vector<std::uint64_t> entries_;
   std::vector<Address> buffer_;
+  bool has_swapped_;
   std::size_t swapped_bytes_ = 0;
 };
 

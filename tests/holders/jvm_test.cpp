@@ -55,6 +55,8 @@ void check_holdings(const Command& command, bool may_have_collected = false) {
   const Holder local = sum_of(dump, [](const Holder& row) {
     return describe_path(row) == "thread main > Holdings.main() > DirectByteBuffer";
   });
+  const Holder cleanup = sum_of(dump, [](const Holder& row) { return row.holder == "Holdings$Cleanup"; });
+  CHECK_THAT(held_by(cleanup), contains("the cleaner of a live Holdings$$Lambda"));
   CHECK(is_near(local.bytes, 200'001));
   CHECK(is_near(in_state(dump, lost).bytes, 2000 * 4001L));
   if (!may_have_collected) {

@@ -15,17 +15,20 @@ TEST_CASE("the lost blocks of a C program are those that LeakSanitizer reports")
   REQUIRE(
       std::regex_search(checked.err, summary, std::regex(R"((\d+) byte\(s\) leaked in (\d+) allocation)")));
 
-  Command command{.arguments = {built("loser")}, .environment = kPatient};
-  command.environment.insert({{"MEMSTAT_HOLDERS", "all"}, {"MEMSTAT_AT_EXIT", "1"}});
-  Host host(command);
-  host.await_line("ready");
-  const Snapshot running = dump_holders(host);
-  finish_cleanly(host);
-  for (const Snapshot& dump : {running, read_json(read_file(host.dump_path(1, ".json")))}) {
-    INFO(describe(dump));
-    CHECK(in_state(dump, BlockState::lost).bytes == std::stol(summary[1]));
-    CHECK(in_state(dump, BlockState::lost).count == std::stol(summary[2]));
-    CHECK(held(dump, "loser").count >= 1005);
+  for (const std::string& allocator : allocators()) {
+    Command command{.arguments = {built("loser")}, .environment = kPatient};
+    command.environment.insert(
+        {{"MEMSTAT_HOLDERS", "all"}, {"MEMSTAT_AT_EXIT", "1"}, {"LD_PRELOAD", allocator}});
+    Host host(command);
+    host.await_line("ready");
+    const Snapshot running = dump_holders(host);
+    finish_cleanly(host);
+    for (const Snapshot& dump : {running, read_json(read_file(host.dump_path(1, ".json")))}) {
+      INFO(allocator << describe(dump));
+      CHECK(in_state(dump, BlockState::lost).bytes == std::stol(summary[1]));
+      CHECK(in_state(dump, BlockState::lost).count == std::stol(summary[2]));
+      CHECK(held(dump, "loser").count >= 1005);
+    }
   }
 }
 

@@ -28,6 +28,9 @@ Metadata::Metadata() {
   pool_length_ = need(field_offset("ConstantPool", "_length"));
   pool_entries_ = need(vm_structs::type_size("ConstantPool"));
   pool_holder_ = need(field_offset("ConstantPool", "_pool_holder"));
+  pool_cache_ = need(field_offset("ConstantPool", "_cache"));
+  pool_handle_ = field_offset("ConstantPool", "_resolved_references");
+  if (!pool_handle_) cache_handle_ = need(field_offset("ConstantPoolCache", "_resolved_references"));
   symbol_length_ = need(field_offset("Symbol", "_length"));
   symbol_body_ = need(field_offset("Symbol", "_body"));
   method_const_ = need(field_offset("Method", "_constMethod"));
@@ -123,6 +126,15 @@ std::vector<DeclaredField> Metadata::fields_in_stream(Address klass, Address poo
 std::vector<DeclaredField> Metadata::fields_of(Address klass) {
   const auto pool = read<Address>(klass + klass_pool_);
   return klass_field_count_ ? fields_in_array(klass, pool) : fields_in_stream(klass, pool);
+}
+
+Address Metadata::constants_handle_of(Address klass) {
+  if (klass == 0 || shape_of(klass).kind != Shape::Kind::instance) return 0;
+  const auto pool = read<Address>(klass + klass_pool_);
+  const auto cache = read<Address>(pool + pool_cache_);
+  const Address handle =
+      cache == 0 ? 0 : read<Address>(pool_handle_ ? pool + *pool_handle_ : cache + cache_handle_);
+  return handle != 0 && read<Address>(handle) != 0 ? handle : 0;
 }
 
 std::optional<Member> Metadata::method_of(Address method_id) {

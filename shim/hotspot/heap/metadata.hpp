@@ -50,6 +50,8 @@ class Metadata {
   Address klass_of_mirror(Address mirror);
   // Without those that it inherits, or that HotSpot adds.
   std::vector<DeclaredField> fields_of(Address klass);
+  // The handle of the array that has its constants and call sites, or 0.
+  Address constants_handle_of(Address klass);
   // Empty for an id that leads nowhere.
   std::optional<Member> method_of(Address method_id);
 
@@ -77,6 +79,10 @@ class Metadata {
   std::size_t klass_name_, klass_super_, klass_layout_, klass_pool_, klass_fields_, mirror_klass_;
   std::size_t pool_length_, pool_entries_, pool_holder_, symbol_length_, symbol_body_, array_data_;
   std::size_t method_const_, const_pool_, const_name_;
+  std::size_t pool_cache_;
+  // JDK 8 has the handle in the pool, and later ones in the pool's cache.
+  std::optional<std::size_t> pool_handle_;
+  std::size_t cache_handle_ = 0;
   // Empty from JDK 21, where the fields are a stream of numbers.
   std::optional<std::size_t> klass_field_count_;
 };

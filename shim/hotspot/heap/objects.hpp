@@ -25,6 +25,10 @@ class Objects {
   Address load_referent(Address slot) const {
     return phantom_barrier_ != nullptr ? call(phantom_barrier_, slot) : moved(peek(slot));
   }
+  // The same for one of HotSpot's handles, which is never compressed.
+  Address load_handle(Address slot) const {
+    return strong_barrier_ != nullptr ? call(strong_barrier_, slot) : moved(os::load<Address>(slot));
+  }
   void prefetch(Address slot) const { __builtin_prefetch(reinterpret_cast<const void*>(peek(slot))); }
 
   // Shenandoah may have a newer copy. JVMTI's own mark has the same low bits, but no address.

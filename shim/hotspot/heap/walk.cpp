@@ -33,6 +33,8 @@ class Walk {
     for (const std::vector<Address>* mirrors : {&application_classes_, &jdk_classes_}) {
       for (const Address mirror : *mirrors) {
         tracer_.add_marked(mirror, classes);
+        if (const Address handle = heap_.metadata.constants_handle_of(heap_.metadata.klass_of_mirror(mirror)))
+          tracer_.add_root(heap_.objects.load_handle(handle), classes);
       }
     }
     tracer_.trace();

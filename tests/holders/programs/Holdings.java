@@ -1,6 +1,7 @@
 import java.io.ByteArrayOutputStream;
 import java.io.File;
 import java.io.RandomAccessFile;
+import java.lang.ref.PhantomReference;
 import java.lang.ref.SoftReference;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
@@ -21,6 +22,7 @@ public final class Holdings {
   static final Map<Integer, GZIPOutputStream> exports = new HashMap<>();
   static final ThreadLocal<ByteBuffer> scratch = new ThreadLocal<>();
   static final List<Long> boxed = new ArrayList<>();
+  static final List<Cleanup> cleanups = new ArrayList<>();
   static Native index;
   static long[] addresses;
   static long tagged;
@@ -35,6 +37,16 @@ public final class Holdings {
     Native(long handle) { this.handle = handle; }
   }
 
+  /** Would free the address once its referent had died. */
+  static final class Cleanup extends PhantomReference<Object> {
+    final long address;
+
+    Cleanup(Object owner, long address) {
+      super(owner, null);
+      this.address = address;
+    }
+  }
+
   static native long buildTree(int blocks, int bytes);
 
   static native void keepInLibrary(int bytes);
@@ -42,6 +54,15 @@ public final class Holdings {
   static native void keepByGlobalReference(Object object);
 
   private Holdings() {}
+
+  /**
+   * Only the call site of a lambda that captures nothing has its object, which keeps the cleanup from being
+   * due.
+   */
+  static void keepByCallSite() {
+    Runnable lambda = () -> {};
+    cleanups.add(new Cleanup(lambda, Raw.allocate(250_001)));
+  }
 
   static void hold() throws Exception {
     for (int i = 0; i < EXPORTS; i++) {
@@ -95,6 +116,7 @@ public final class Holdings {
   public static void main(String[] args) throws Exception {
     System.load(args[0]);
     hold();
+    keepByCallSite();
     startWorkers();
     ByteBuffer local = ByteBuffer.allocateDirect(200_001);
     // What the JVM dropped as it started is gone before the test's own garbage is made.
