@@ -25,8 +25,10 @@ TEST_CASE("the lost blocks of a C program are those that LeakSanitizer reports")
     finish_cleanly(host);
     for (const Snapshot& dump : {running, read_json(read_file(host.dump_path(1, ".json")))}) {
       INFO(allocator << describe(dump));
-      CHECK(in_state(dump, BlockState::lost).bytes == std::stol(summary[1]));
-      CHECK(in_state(dump, BlockState::lost).count == std::stol(summary[2]));
+      // tcmalloc loses a block of its own as it starts.
+      const Holder lost = in_state(dump, BlockState::lost, allocator.empty() ? "" : "Program");
+      CHECK(lost.bytes == std::stol(summary[1]));
+      CHECK(lost.count == std::stol(summary[2]));
       CHECK(held(dump, "loser").count >= 1005);
     }
   }
