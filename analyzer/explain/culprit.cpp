@@ -38,7 +38,8 @@ class Search {
     for (const auto& [dump, sign] : sides_of(window)) {
       for (const std::string& name : subject) {
         const Category& category = category_in(*dump, name);
-        gain_ += sign * amount(category.committed_bytes, category.malloc.count);
+        gain_ += sign * amount(name == category::kJvm ? category.malloc.bytes : category.committed_bytes,
+                               category.malloc.count);
       }
     }
   }
@@ -65,8 +66,10 @@ std::optional<SiteChange> Search::site() const {
   for (const auto& [dump, sign] : sides_of(window_)) {
     std::vector<Site> sites;
     std::ranges::copy_if(dump->sites, std::back_inserter(sites), [&](const Site& site) {
-      return includes(subject_, site.category) &&
-             (site.frames.empty() || site.frames[0].library != "libjimage.so");
+      // The JDK's own classes, and a heap that cannot be told from the rest of its JVM.
+      const bool is_fixed = site.mmap && (site.category == category::kJvm ||
+                                          (!site.frames.empty() && site.frames[0].library == "libjimage.so"));
+      return includes(subject_, site.category) && !is_fixed;
     });
     take_sites(sites, sign < 0 ? Side::before : Side::after, changes);
   }
@@ -135,9 +138,9 @@ std::span<const std::string> frames_below_app(const Caller& caller) {
 // An iterator or a stream takes most of its memory when it is first used, but is lost where it is made.
 std::optional<Caller> find_opener(std::span<const Caller> callers) {
   const Caller& user = callers.front();
-  if (user.api().empty() || is_opener(user.api())) return std::nullopt;
+  if (user.api().empty() || user.opens()) return std::nullopt;
   const auto kinship = [&](const Caller& opener) {
-    if (!is_opener(opener.api()) || opener.count < std::max(kLeastOpened, user.count / 100)) return 0;
+    if (!opener.opens() || opener.count < std::max(kLeastOpened, user.count / 100)) return 0;
     const bool is_same_object =
         (!user.library.object.empty() && opener.library.object == user.library.object) ||
         class_of(opener.api()) == class_of(user.api());
@@ -162,8 +165,19 @@ bool is_direct_after_all(const Subject& subject, const Snapshot& dump, const Cul
 
 }  // namespace
 
+bool Caller::opens() const {
+  return !api().empty() &&
+         (is_opener(api()) || std::ranges::any_of(frames_below_app(*this), [](const std::string& frame) {
+            return method_of(frame).ends_with(".<init>");
+          }));
+}
+
 bool is_applications(Memory memory) {
   return memory == Memory::native || memory == Memory::direct || memory == Memory::zlib;
+}
+
+bool may_be_requested(Memory memory) {
+  return is_applications(memory) || memory == Memory::jvm || memory == Memory::threads;
 }
 
 bool is_requested(const Culprit& culprit) {
@@ -200,13 +214,15 @@ Culprit find_culprit(const AppCode& app, const Subject& subject, Window window, 
   culprit.library = look_up_library(culprit.memory, native, {});
   if (callers.empty()) return culprit;
   for (Caller& caller : callers) {
-    caller.library = look_up_library(culprit.memory, native, frames_below_app(caller));
+    const bool is_wrapped = !caller.api().empty() && !is_jdk_frame(caller.api());
+    caller.library = look_up_library(culprit.memory, native + (is_wrapped ? "\nthrough a library" : ""),
+                                     frames_below_app(caller));
   }
   const auto share = [&](const Caller& caller) { return search.amount(caller.bytes, caller.count); };
   // Classes and threads come from all over a program as it starts.
   if (share(callers.front()) < named / 10 && is_partial) return culprit;
   culprit.largest = callers.front();
-  if (culprit.memory == Memory::native || culprit.memory == Memory::zlib)
+  if (is_applications(culprit.memory) && callers.front().library.blame != Blame::pool)
     culprit.opener = find_opener(callers);
   const Caller& blamed = culprit.opener ? *culprit.opener : callers.front();
   if (callers.size() > 1 && share(callers[1]) >= share(callers[0]) / 4 &&

@@ -32,6 +32,8 @@ struct Caller {
   std::string app_method() const { return app_index < stack.size() ? stack[app_index] : ""; }
   // What the user's code called.
   std::string api() const { return app_index > 0 && app_index < stack.size() ? stack[app_index - 1] : ""; }
+  // Whether that makes an object, as opposed to using one.
+  bool opens() const;
   // The user's line, or else the best that there is.
   std::string line() const { return app_index < stack.size() ? stack[app_index] : first_outside_jdk(stack); }
 };
@@ -60,7 +62,9 @@ struct Culprit {
 
 // Whether the application allocates such memory itself, block by block.
 bool is_applications(Memory memory);
-// Whether it did so here, or had the JVM do it.
+// HotSpot's own categories also hold what it allocates on request, and on JDK 8 direct memory.
+bool may_be_requested(Memory memory);
+// Whether the application allocated it here, or had the JVM do so.
 bool is_requested(const Culprit& culprit);
 
 // As far as the category alone can tell.

@@ -1,7 +1,5 @@
 #include "analyzer/explain/explain.hpp"
 
-#include <algorithm>
-#include <iterator>
 #include <utility>
 
 #include "analyzer/explain/arbiter.hpp"
@@ -39,13 +37,11 @@ Explanation explain(std::span<const Snapshot> dumps, const ExplainSettings& sett
     }
   }
   findings = arbitrate(std::move(findings));
-  std::vector<std::string> notes;
-  add_holdings(facts, findings, notes);
-  std::ranges::move(notes_on(facts, findings), std::back_inserter(notes));
+  add_holdings(facts, findings);
   return {.limit = assess_limit(facts, findings),
           .findings = findings,
           .overview = overview_of(facts),
-          .notes = notes};
+          .notes = notes_on(facts, findings)};
 }
 
 }  // namespace memstat

@@ -7,7 +7,7 @@
 namespace memstat::explanation {
 namespace {
 
-constexpr Nanoseconds kLeastLevelNs = 2 * kSecondNs;
+constexpr Nanoseconds kLeastLevelNs = 1500 * kMillisecondNs;
 constexpr Nanoseconds kLongestBurstNs = kSecondNs;
 constexpr Bytes kLeastBytes = 8 * kMB;
 constexpr Bytes kLeastSteadyBytes = 2 * kMB;
@@ -129,7 +129,9 @@ Rise Facts::rise_of(const Series& series, Amount least) const {
 
   // A slow leak behind a fast start. Over a short time, a sliver of the whole is only the start settling.
   const Rise tail = rise_since(series, knee_ns(series));
-  if (tail.keeps_pace && tail.amount() >= least && tail.duration_ns() >= whole.duration_ns() / 3 &&
+  const Amount noise = largest_fall(between(series, tail.from.time_ns, tail.to.time_ns)).amount();
+  if (tail.keeps_pace && tail.amount() >= std::max(least, noise) &&
+      tail.duration_ns() >= whole.duration_ns() / 3 &&
       pace_of(whole.from, tail.from) > 3 * pace_of(tail.from, tail.to) &&
       (tail.amount() >= whole.amount() / 30 || tail.duration_ns() >= kLongestWarmUpNs)) {
     return tail;

@@ -10,6 +10,7 @@ namespace memstat::explanation {
 namespace {
 
 constexpr std::size_t kNone = std::string_view::npos;
+constexpr Count kManyAlike = 20;
 
 std::string_view before_last_dot(std::string_view name) {
   return name.substr(0, name.rfind('.') == kNone ? 0 : name.rfind('.'));
@@ -29,9 +30,14 @@ bool is_native(std::string_view frame) {
   return frame.ends_with("(Native Method)");
 }
 
-// Whether there is a line that somebody could edit.
-bool has_source(std::string_view frame) {
-  return is_method(frame) && !is_native(frame) && frame.find("$$") == kNone && frame.find("$Proxy") == kNone;
+// "Script12" gives "Script#".
+std::string without_numbers(std::string_view name) {
+  std::string text;
+  for (const char letter : name) {
+    const bool is_digit = letter >= '0' && letter <= '9';
+    if (!is_digit || !text.ends_with('#')) text += is_digit ? '#' : letter;
+  }
+  return text;
 }
 
 // The part of the package that names an organisation: "com.shop", "io.github.someone", "shop" or "".
@@ -67,19 +73,26 @@ std::string_view short_method_of(std::string_view frame) {
 bool is_opener(std::string_view frame) {
   return starts_with_any(method_of(frame).substr(method_of(frame).rfind('.') + 1),
                          std::array{"<init>", "new", "open", "create", "prepare", "alloc", "malloc", "init",
-                                    "make", "connect", "getConnection", "build"});
+                                    "make", "connect", "getConnection", "build", "iterator"});
+}
+
+bool is_jdk_frame(std::string_view frame) {
+  return starts_with_any(frame, std::array{"java.", "javax.", "jdk.", "sun.", "com.sun."});
 }
 
 std::string first_outside_jdk(const Stack& stack) {
-  const auto found = std::ranges::find_if(stack, [](const std::string& frame) {
-    return is_method(frame) &&
-           !starts_with_any(frame, std::array{"java.", "javax.", "jdk.", "sun.", "com.sun."});
-  });
+  const auto found = std::ranges::find_if(
+      stack, [](const std::string& frame) { return is_method(frame) && !is_jdk_frame(frame); });
   return found != stack.end() ? *found : stack.empty() ? "" : stack.back();
 }
 
 AppCode::AppCode(std::span<const Snapshot> dumps, std::vector<std::string> packages)
     : packages_(std::move(packages)) {
+  for (const ClassGroup& group : dumps.back().class_groups) {
+    // Anonymous classes differ only by number too, but have a source.
+    if (group.classes >= kManyAlike && group.name.find('#') != kNone && !group.name.ends_with("$#"))
+      generated_.insert(group.name);
+  }
   for (const Snapshot* dump : {&dumps.front(), &dumps.back()}) {
     for (const JavaCaller& caller : dump->java_callers) {
       for (const std::string& frame : caller.frames) {
@@ -88,6 +101,12 @@ AppCode::AppCode(std::span<const Snapshot> dumps, std::vector<std::string> packa
       }
     }
   }
+}
+
+bool AppCode::has_source(std::string_view frame) const {
+  return is_method(frame) && !is_native(frame) && frame.find("$$") == kNone &&
+         frame.find("$Proxy") == kNone &&
+         (generated_.empty() || !generated_.contains(without_numbers(class_of(frame))));
 }
 
 Stack::const_iterator AppCode::find_in(const Stack& stack) const {

@@ -21,6 +21,8 @@ std::string_view short_method_of(std::string_view frame);
 // Whether the method's name says that it makes something: a constructor, openReader, newIterator.
 bool is_opener(std::string_view frame);
 
+bool is_jdk_frame(std::string_view frame);
+
 // The innermost frame that is not the JDK's own, or else the outermost.
 std::string first_outside_jdk(const Stack& stack);
 
@@ -33,8 +35,13 @@ class AppCode {
   Stack::const_iterator find_in(const Stack& stack) const;
 
  private:
+  // Whether there is a line that somebody could edit.
+  bool has_source(std::string_view frame) const;
+
   std::vector<std::string> packages_;
   std::set<std::string, std::less<>> main_roots_;
+  // Names of which there are many classes, with # for each number.
+  std::set<std::string, std::less<>> generated_;
 };
 
 }  // namespace memstat::explanation

@@ -9,6 +9,7 @@ namespace memstat::explanation {
 namespace {
 
 constexpr Nanoseconds kLatestFirstPointNs = 2 * kSecondNs;
+constexpr Nanoseconds kMomentNs = 3 * kSecondNs;
 
 TimelinePoint point_of(const Snapshot& dump, Nanoseconds time_ns) {
   TimelinePoint point{.time_ns = time_ns};
@@ -136,6 +137,11 @@ Record::Record(std::span<const Snapshot> dumps)
   for (auto& [time, point] : points) {
     points_.push_back(std::move(point));
   }
+}
+
+bool Record::is_one_moment() const {
+  return dumps_.size() == 1 &&
+         (last().timeline.size() < 2 || (!has_start() && end_ns() - start_ns() < kMomentNs));
 }
 
 Nanoseconds Record::time_of(const Snapshot& dump) const {

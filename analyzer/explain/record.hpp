@@ -35,8 +35,8 @@ class Record {
   bool is_timed() const { return is_timed_; }
   // Whether the points begin with the process, when it had nothing.
   bool has_start() const { return points_.front().time_ns == 0; }
-  // One dump with no history.
-  bool is_one_moment() const { return dumps_.size() == 1 && last().timeline.size() < 2; }
+  // One dump with no history to speak of.
+  bool is_one_moment() const;
   // The time of one of the dumps, or of nothing().
   Nanoseconds time_of(const Snapshot& dump) const;
   // That of first(), or of the first point where that is later.

@@ -24,13 +24,21 @@ Series::const_iterator first_above(const Series& floor, Amount level) {
   return std::min(std::ranges::upper_bound(floor, level, {}, &Sample::amount), floor.end() - 1);
 }
 
-// A level series may wobble, so this is where it first came near its end and never fell far from it again.
+// The last few samples have had no time to fall, so the floor is too high there.
+Nanoseconds settled_part(Nanoseconds duration_ns) {
+  return duration_ns - duration_ns / 5;
+}
+
+// A level series may wobble, so this is where its highs and its lows had both come near their ends.
 Nanoseconds time_done(const Series& series, const Series& floor, const Rise& rise) {
+  const Amount near = rise.amount() / 20;
   for (std::size_t index = 0; index < series.size(); ++index) {
-    if (series[index].amount >= rise.to.amount - rise.amount() / 20 &&
-        floor[index].amount >= rise.to.amount - rise.amount() / 3) {
-      return series[index].time_ns;
-    }
+    const Nanoseconds time_ns = series[index].time_ns;
+    if (series[index].amount < rise.to.amount - near ||
+        floor[index].amount < rise.to.amount - rise.amount() / 3)
+      continue;
+    const Amount settled = amount_at(floor, time_ns + settled_part(rise.to.time_ns - time_ns));
+    return std::max(time_ns, first_above(floor, settled - near - 1)->time_ns);
   }
   return rise.to.time_ns;
 }
@@ -45,14 +53,25 @@ Nanoseconds longest_recent_pause(std::span<const Nanoseconds> step_times_ns) {
   return longest_ns;
 }
 
+// When a share of the rise, in percent, was last not exceeded.
+Nanoseconds time_at_share(const Series& floor, int percent) {
+  const Amount first = floor.front().amount;
+  const Amount amount = floor.back().amount - first;
+  const Amount level = first + amount / 100 * percent + amount % 100 * percent / 100;
+  return floor[std::max(first_above(floor, level) - floor.begin(), 1L) - 1].time_ns;
+}
+
 bool has_stopped(const Series& floor, const Rise& rise, Nanoseconds pause_ns) {
-  const Nanoseconds taken_ns = std::max<Nanoseconds>(rise.done_ns - rise.under_way_ns, 1);
+  // A process can idle for long before it begins in earnest.
+  const Nanoseconds taken_ns =
+      std::min(rise.done_ns - rise.under_way_ns, 2 * (rise.done_ns - time_at_share(floor, 50)));
   if (rise.level_ns() <= std::max(taken_ns / 4, pause_ns + pause_ns / 2)) return false;
-  // The last few samples have had no time to fall.
-  const Nanoseconds watched_ns = rise.level_ns() - rise.level_ns() / 5;
+  // It must now gain far less than its last quarter did.
+  const Nanoseconds quarter_ns = std::max<Nanoseconds>(rise.done_ns - time_at_share(floor, 70), 1);
+  const Nanoseconds watched_ns = settled_part(rise.level_ns());
   const Amount gain = amount_at(floor, rise.done_ns + watched_ns) - amount_at(floor, rise.done_ns);
   return static_cast<double>(gain) / static_cast<double>(watched_ns) <
-         static_cast<double>(rise.amount()) / static_cast<double>(taken_ns) / 3;
+         static_cast<double>(rise.amount()) / 4 / static_cast<double>(quarter_ns) / 2;
 }
 
 }  // namespace
@@ -96,12 +115,8 @@ Rise lasting_rise(const Series& series) {
   const Series floor = floor_of(series);
   const Amount first = floor.front().amount;
   const Amount amount = floor.back().amount - first;
-  const auto last_up_to = [&](Amount level) {
-    return floor[std::max(first_above(floor, level) - floor.begin(), 1L) - 1].time_ns;
-  };
-  Rise rise{.from = {last_up_to(first + amount / 100), first},
-            .to = floor.back(),
-            .under_way_ns = last_up_to(first + amount / 10)};
+  Rise rise{
+      .from = {time_at_share(floor, 1), first}, .to = floor.back(), .under_way_ns = time_at_share(floor, 10)};
   rise.done_ns = time_done(series, floor, rise);
 
   std::vector<Nanoseconds> step_times_ns;
@@ -119,6 +134,12 @@ Rise lasting_rise(const Series& series) {
   const Amount middle = amount - early - late;
   rise.is_steady = !rise.has_stopped && std::min({early, middle, late}) > amount / 10;
   rise.keeps_pace = rise.is_steady && late >= std::max(early, middle) / 2;
+  return rise;
+}
+
+Rise measured_in(const Series& series, Rise rise) {
+  rise.from.amount = amount_at(series, rise.from.time_ns);
+  rise.to.amount = std::max(amount_at(series, rise.to.time_ns), rise.from.amount);
   return rise;
 }
 

@@ -61,6 +61,9 @@ struct Rise {
 
 Rise lasting_rise(const Series& series);
 
+// The course of one series with the amounts of another, such as that of threads with their stacks' bytes.
+Rise measured_in(const Series& series, Rise rise);
+
 // Where a fast start gives way to the rest: the time at which the lows are furthest above a straight line.
 Nanoseconds knee_ns(const Series& series);
 

@@ -17,9 +17,22 @@ std::string object_of(const Culprit& culprit) {
   const std::optional<Caller>& caller = culprit.caller();
   const std::string api = caller ? caller->api() : "";
   if (api.empty()) return "each object that holds this memory";
-  const std::string_view method = short_method_of(api);
+  // A library's classes are named in full, since that tells whose they are.
+  const std::string_view method =
+      is_jdk_frame(api) || !culprit.library.name.empty() ? short_method_of(api) : method_of(api);
   if (method.ends_with(".<init>")) return fmt::format("each {} that is made", class_of(method));
-  return fmt::format("what {} {}", method, is_opener(api) ? "returns" : "allocates");
+  return fmt::format("what {} {}", method, caller && caller->opens() ? "returns" : "allocates");
+}
+
+// "ReleaseIntArrayElements" for a site in jni_GetIntArrayElements.
+std::string release_of(const Culprit& culprit) {
+  constexpr std::string_view kGet = "jni_Get";
+  for (const Frame& frame : culprit.site ? culprit.site->frames() : std::vector<Frame>()) {
+    const std::string_view name = without_parameters(frame.function);
+    if (const std::size_t at = name.find(kGet); at != std::string_view::npos)
+      return fmt::format("Release{}", name.substr(at + kGet.size()));
+  }
+  return "the matching Release function";
 }
 
 // "dispatch_events in libevents.so, called from Orders.post(Orders.java:12),"
@@ -145,6 +158,12 @@ Finding describe_rise(const Facts& facts, const std::string& owner, const std::s
 Finding describe_growth(const Facts& facts, const Trend& trend, const Rise& rise, const Culprit& culprit) {
   const Library& library = culprit.library;
   Finding finding = describe_rise(facts, trend.owner, name_memory(trend, culprit), rise);
+  if (finding.levelled && library.blame == Blame::caller && library.collection == Collection::backstop &&
+      facts.record.old_collections_since(rise.under_way_ns) > 0) {
+    finding.levelled = false;
+    finding.evidence.emplace_back(
+        "It is level only since collections of the old generation have begun to clean it.");
+  }
   if (!finding.levelled && rise.is_steady && !rise.keeps_pace && rise.done_ns < rise.to.time_ns) {
     finding.evidence.emplace_back(
         "Its pace is uneven or slowing. A cache that is still filling looks the same.");
@@ -204,8 +223,9 @@ void name_caller(const Facts& facts, const Culprit& culprit, Finding& finding) {
                        counted(caller.count, "block"), caller.line());
   };
   if (culprit.library.blame == Blame::pool) {
+    if (finding.levelled) return;
     finding.evidence.emplace_back(
-        "The stack below only made the pool grow. It asked when the pool was full, and need not be what "
+        "This stack only made the pool grow: it asked when the pool was full, and need not be what "
         "keeps the buffers.");
   } else if (culprit.memory == Memory::threads || culprit.memory == Memory::classes) {
     finding.evidence.push_back(
@@ -246,16 +266,16 @@ void name_past_owners(const Facts& facts, const Trend& trend, const Culprit& cul
 
 std::string advice_from(const std::string& text, const Culprit& culprit) {
   const std::string line = blamed_line(culprit);
-  return fmt::format(fmt::runtime(text), fmt::arg("object", object_of(culprit)),
-                     fmt::arg("at", line.empty() ? "" : " at " + line),
-                     fmt::arg("caller", native_caller_of(culprit)));
+  return fmt::format(
+      fmt::runtime(text), fmt::arg("object", object_of(culprit)), fmt::arg("release", release_of(culprit)),
+      fmt::arg("at", line.empty() ? "" : " at " + line), fmt::arg("caller", native_caller_of(culprit)));
 }
 
 void advise(const Facts& facts, const Culprit& culprit, Finding& finding) {
   const Library& library = culprit.library;
   const Snapshot& dump = facts.last();
   if (finding.levelled) {
-    finding.advice.push_back(fmt::format("No leak is seen while it stays level. {}", library.bound));
+    finding.advice.push_back(fmt::format("No leak is seen if it stays level under load. {}", library.bound));
     return;
   }
   finding.advice.push_back(has_jvm(dump) ? advice_from(library.leak, culprit) : library.leak_without_jvm);

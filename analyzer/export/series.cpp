@@ -52,6 +52,27 @@ std::int64_t modified_unix_ns(const std::string& file) {
   return status.st_mtim.tv_sec * kSecondNs + status.st_mtim.tv_nsec;
 }
 
+bool is_same_or_restarted(const Snapshot& first, const Snapshot& second) {
+  if (!first.process || !second.process) return !first.process && !second.process;
+  return first.process->host == second.process->host && first.process->pid == second.process->pid;
+}
+
+std::vector<DumpSeries> load_related(const std::vector<std::string>& files,
+                                     bool (*is_related)(const Snapshot&, const Snapshot&)) {
+  std::vector<DumpSeries> processes;
+  for (const std::string& file : files) {
+    Report report = load_report(file);
+    if (report.baseline && processes.empty()) add_dump(processes, std::move(*report.baseline));
+    if (!processes.empty() && !is_related(processes.front().front(), report.snapshot)) {
+      throw InputError(fmt::format("{} is {}, but {} is {}; give the dumps of one process", report.name,
+                                   origin_of(report.snapshot), files.front(),
+                                   origin_of(processes.front().front())));
+    }
+    add_dump(processes, std::move(report.snapshot));
+  }
+  return processes;
+}
+
 }  // namespace
 
 std::vector<DumpSeries> load_series(const std::vector<std::string>& files) {
@@ -63,18 +84,13 @@ std::vector<DumpSeries> load_series(const std::vector<std::string>& files) {
 }
 
 DumpSeries load_one_series(const std::vector<std::string>& files) {
-  std::vector<DumpSeries> processes;
-  for (const std::string& file : files) {
-    Report report = load_report(file);
-    if (report.baseline && processes.empty()) add_dump(processes, std::move(*report.baseline));
-    const std::string origin = origin_of(report.snapshot);
-    add_dump(processes, std::move(report.snapshot));
-    if (processes.size() > 1) {
-      throw InputError(fmt::format("{} is {}, but {} is {}; give the dumps of one process", report.name,
-                                   origin, files.front(), origin_of(processes.front().front())));
-    }
-  }
-  return std::move(processes.front());
+  return std::move(load_related(files, is_same_process).front());
+}
+
+std::vector<DumpSeries> load_runs(const std::vector<std::string>& files) {
+  std::vector<DumpSeries> runs = load_related(files, is_same_or_restarted);
+  std::ranges::stable_sort(runs, {}, [](const DumpSeries& run) { return time_of(run.front()); });
+  return runs;
 }
 
 DumpSeries load_timed_series(const std::vector<std::string>& files) {

@@ -18,6 +18,10 @@ std::vector<DumpSeries> load_series(const std::vector<std::string>& files);
 // Refuses the dumps of a second process. One of the JVM's own diffs, if it comes first, gives two reports.
 DumpSeries load_one_series(const std::vector<std::string>& files);
 
+// The same, but for a container that was restarted, and so has the same host and pid. Its runs come oldest
+// first.
+std::vector<DumpSeries> load_runs(const std::vector<std::string>& files);
+
 // Gives the dumps one start to count from. A report that holds no time gets that of its file.
 DumpSeries load_timed_series(const std::vector<std::string>& files);
 

@@ -1,7 +1,6 @@
 executable(
   'cli_tests',
   files(
-    'explain_test.cpp',
     'export_test.cpp',
     'html_test.cpp',
     'live_test.cpp',

@@ -34,7 +34,6 @@ executable(
   'jvm_tests',
   files(
     'agreement_test.cpp',
-    'explain_test.cpp',
     'jit_test.cpp',
     'gate_test.cpp',
     'hazards_test.cpp',

@@ -3,7 +3,6 @@ unit_sources = files(
   'jit_test.cpp',
   'compare_test.cpp',
   'text_reader_test.cpp',
-  'explain_test.cpp',
   'library_name_test.cpp',
   'settings_test.cpp',
   'unwind_test.cpp',

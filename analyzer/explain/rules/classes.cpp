@@ -2,7 +2,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
+#include <functional>
+#include <utility>
 
 #include "analyzer/explain/rules.hpp"
 #include "analyzer/explain/wording.hpp"
@@ -93,6 +94,29 @@ void describe_gain(const Gain& gain, Count classes, Finding& finding) {
   }
 }
 
+// Reflection and method handles make classes and loaders for as long as new code is reached, and then stop.
+Count least_count(std::string_view name, Count least) {
+  const bool is_jdks =
+      name.find("reflect.") != std::string_view::npos || name.starts_with("java.lang.invoke.");
+  return is_jdks ? std::max(10 * least, kManyAlike) : least;
+}
+
+// The type of loader or the name of class that accounts for the new classes, if one does.
+std::optional<std::string> prevailing_kind(const Gain& gain, Count classes, bool keeps_coming) {
+  for (const LoaderGroup& group : gain.loaders) {
+    const bool is_steady = keeps_coming && !group.type.empty();
+    if (is_steady && group.loaders >= least_count(group.type, kManyLoaders)) return group.type;
+    if (group.loaders >= least_count(group.type, is_steady ? kSteadyLoaders : kManyLoaders) &&
+        std::max(group.loaders, group.classes) >= classes / (is_steady ? 4 : 2)) {
+      return group.type;
+    }
+  }
+  if (gain.classes.empty()) return std::nullopt;
+  const ClassGroup& group = gain.classes.front();
+  const Count least = least_count(group.name, keeps_coming ? kSteadyAlike : kManyAlike);
+  return group.classes >= std::max(least, classes / 2) ? std::optional(group.name) : std::nullopt;
+}
+
 bool exceeds_allowance(const Facts& facts, const Rise& rise) {
   const Bytes bytes = !facts.record.is_timed()               ? kYoungBytes / 2
                       : rise.from.time_ns < kLongestWarmUpNs ? kYoungBytes
@@ -100,8 +124,11 @@ bool exceeds_allowance(const Facts& facts, const Rise& rise) {
   return rise.amount() >= std::max(bytes, facts.least_bytes(rise));
 }
 
-Count classes_in(const Snapshot& dump) {
-  return category_in(dump, category::kClass).classes.value_or(ClassCounts()).total;
+Count classes_gained(Window window) {
+  const auto classes_in = [](const Snapshot* dump) {
+    return category_in(*dump, category::kClass).classes.value_or(ClassCounts()).total;
+  };
+  return classes_in(window.after) - classes_in(window.before);
 }
 
 }  // namespace
@@ -109,42 +136,42 @@ Count classes_in(const Snapshot& dump) {
 std::vector<Finding> rules::classes(const Facts& facts) {
   const Trend* trend = facts.trend_of(category::kClass);
   if (trend == nullptr) return {};
-  const bool is_late = exceeds_allowance(facts, trend->late_rise) && !trend->rise.keeps_pace;
-  const Rise& rise = is_late ? trend->late_rise : trend->rise;
-  if (rise.amount() < kMB || facts.is_start_up(rise)) return {};
-  const Window window = facts.window_of(trend->bytes, rise);
-  const Gain gain = gain_in(window);
+  const Series counts = facts.record.series([](const TimelinePoint& point) { return point.classes; });
+  const Rise count = facts.rise_of(counts, kSteadyLoaders);
+  const bool is_late = exceeds_allowance(facts, trend->late_rise);
+  // Metaspace is committed in steps, so a slow leak shows better in the count.
+  const bool goes_by_count = !is_late && count.keeps_pace && !trend->rise.keeps_pace;
+  const Rise rise = goes_by_count                        ? measured_in(trend->bytes, count)
+                    : is_late && !trend->rise.keeps_pace ? trend->late_rise
+                                                         : trend->rise;
+  if (!goes_by_count && (rise.amount() < kMB || facts.is_start_up(rise))) return {};
 
   // The classes of the start are all different, so those of the second half tell whether one kind prevails.
-  const Series counts = facts.record.series([](const TimelinePoint& point) { return point.classes; });
   const Count recent = counts.back().amount - amount_at(counts, rise.to.time_ns - rise.duration_ns() / 2);
-  const bool keeps_coming = rise.keeps_pace || facts.rise_of(counts, kSteadyAlike).keeps_pace;
-  const Count all = classes_in(*window.after) - classes_in(*window.before);
-  const Count half = (keeps_coming ? std::min(all, 2 * recent) : all) / 2;
-  const bool has_many_loaders = std::ranges::any_of(gain.loaders, [&](const LoaderGroup& group) {
-    return group.loaders >= (keeps_coming && !group.type.empty() ? kSteadyLoaders : kManyLoaders) &&
-           std::max(group.loaders, group.classes) >= half;
-  });
-  const bool has_many_alike =
-      !gain.classes.empty() &&
-      gain.classes.front().classes >= std::max(keeps_coming ? kSteadyAlike : kManyAlike, half);
-  const bool is_too_large = is_late || exceeds_allowance(facts, trend->late_rise) ||
-                            (exceeds_allowance(facts, rise) && !facts.is_levelled(rise));
-  if (!has_many_loaders && !has_many_alike && !is_too_large) return {};
+  const auto kind_in = [&](Window each) {
+    const Count all = classes_gained(each);
+    return prevailing_kind(gain_in(each), rise.keeps_pace ? std::min(all, 2 * recent) : all, rise.keeps_pace);
+  };
+  Window window = goes_by_count ? facts.window_of(counts, count) : facts.window_of(trend->bytes, rise);
+  // Dumps that are close together show too few.
+  if (!kind_in(window) && rise.keeps_pace && facts.record.has_start())
+    window.before = &facts.record.nothing();
+  const std::optional<std::string> kind = kind_in(window);
+  const Gain gain = gain_in(window);
+  if (!kind && !is_late && !(exceeds_allowance(facts, rise) && !facts.is_levelled(rise))) return {};
 
-  const std::string hint = has_many_loaders ? gain.loaders.front().type
-                           : has_many_alike ? gain.classes.front().name
-                                            : "";
-  const Culprit culprit = find_culprit(facts.app, trend->subject, window, Measure::bytes, hint);
+  // Metaspace's few large pieces go to whoever comes when it is full, but each class has small blocks of its
+  // own.
+  const Culprit culprit = find_culprit(facts.app, trend->subject, window, Measure::blocks, kind.value_or(""));
   Finding finding = describe_rise(facts, trend->owner, "The memory of classes (Class and Metaspace)", rise);
-  describe_gain(gain, all, finding);
+  describe_gain(gain, classes_gained(window), finding);
   if (const auto& metadata = category_in(facts.last(), category::kClass).metadata) {
     finding.evidence.push_back(fmt::format("{} of the {} of metadata is in use.",
                                            format_size(metadata->used_bytes),
                                            format_size(metadata->committed_bytes)));
   }
   if (const std::optional<Count> old = facts.record.old_collections_since(rise.from.time_ns);
-      old && !finding.levelled) {
+      old && !finding.levelled && !gain.loaders.empty() && gain.loaders.front().loaders >= kSteadyLoaders) {
     finding.evidence.push_back(
         *old > 0
             ? fmt::format("It has outlived {} of the old generation.", counted(*old, "collection"))

@@ -56,7 +56,8 @@ std::optional<Finding> large_category(const Facts& facts, const Trend& trend, By
 
 std::vector<Finding> rules::largest(const Facts& facts) {
   // NMT has no RSS to tell what is large by.
-  if (facts.record.points().size() > 1 || facts.last().source == Source::nmt) return {};
+  if (!facts.record.is_one_moment() || facts.record.has_start() || facts.last().source == Source::nmt)
+    return {};
   const Bytes least_bytes = std::max(16 * kMB, facts.record.size_bytes() / 20);
   std::vector<Finding> findings;
   for (const Trend& trend : facts.trends) {

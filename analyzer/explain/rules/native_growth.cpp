@@ -1,4 +1,5 @@
-// Growth in what the application allocates: direct memory, zlib and native libraries.
+// Growth in what the application allocates: direct memory, zlib, native libraries, and what it asks of the
+// JVM.
 
 #include "analyzer/explain/rules.hpp"
 #include "analyzer/explain/wording.hpp"
@@ -10,8 +11,7 @@ std::vector<Finding> rules::native_growth(const Facts& facts) {
   for (const Trend& trend : facts.trends) {
     const Rise& rise = trend.rise;
     if (rise.amount() < facts.least_bytes(rise) || facts.is_start_up(rise)) continue;
-    // HotSpot's own categories also hold what it allocates on request, and on JDK 8 direct memory.
-    if (trend.memory != Memory::jvm && !is_applications(trend.memory)) continue;
+    if (!may_be_requested(trend.memory)) continue;
     const Culprit culprit = facts.culprit_of(trend, rise);
     if (!is_requested(culprit)) continue;
     findings.push_back(describe_growth(facts, trend, rise, culprit));

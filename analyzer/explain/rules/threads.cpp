@@ -15,6 +15,7 @@ constexpr Count kManyThreads = 100;
 // Enough, where they are of one pool and keep coming.
 constexpr Count kSteadyThreads = 25;
 constexpr Bytes kYoungStackBytes = 64 * kMB;
+constexpr Bytes kLaterStackBytes = 8 * kMB;
 
 // HotSpot starts these as it needs them, up to a number that follows the cores.
 bool is_jvms_pool(std::string_view name) {
@@ -32,20 +33,16 @@ std::vector<Finding> rules::threads(const Facts& facts) {
   const Rise count = facts.rise_of(counts, kSteadyThreads);
   const Culprit culprit = find_culprit(facts.app, trend->subject, facts.window_of(counts, count));
   const bool keeps_coming = count.keeps_pace && count.amount() >= kSteadyThreads && culprit.pool &&
-                            culprit.pool->threads >= kSteadyThreads && !is_jvms_pool(culprit.pool->now.name);
+                            culprit.pool->now.threads >= kSteadyThreads &&
+                            !is_jvms_pool(culprit.pool->now.name);
   const bool are_many = keeps_coming || (count.amount() >= kManyThreads && !facts.is_start_up(count));
 
-  // Stacks go on filling after the last thread has started, so where there are many, their count gives the
-  // shape.
-  Rise rise = are_many ? count : trend->rise;
-  if (are_many) {
-    rise.from.amount = amount_at(trend->bytes, count.from.time_ns);
-    rise.to.amount = std::max(amount_at(trend->bytes, count.to.time_ns), rise.from.amount);
-  } else if (facts.is_start_up(rise) ||
-             rise.amount() < std::max(facts.least_bytes(rise),
-                                      rise.from.time_ns < kLongestWarmUpNs ? kYoungStackBytes : 8 * kMB)) {
+  // Stacks fill on after the last thread has started, so where there are many, their count gives the shape.
+  const Rise rise = are_many ? measured_in(trend->bytes, count) : trend->rise;
+  const Bytes allowed_bytes = rise.from.time_ns < kLongestWarmUpNs ? kYoungStackBytes : kLaterStackBytes;
+  if (!are_many &&
+      (facts.is_start_up(rise) || rise.amount() < std::max(facts.least_bytes(rise), allowed_bytes)))
     return {};
-  }
 
   Finding finding = describe_rise(facts, trend->owner, "Thread", rise);
   finding.evidence.push_back(fmt::format("Threads went from {} to {}.", amount_at(counts, rise.from.time_ns),
@@ -59,10 +56,11 @@ std::vector<Finding> rules::threads(const Facts& facts) {
     finding.advice.emplace_back(
         "Set transparent huge pages to madvise, or update to a JDK that keeps them off stacks.");
   }
-  if (are_many && culprit.largest && culprit.largest->count >= kSteadyThreads / 2)
+  if (are_many && culprit.largest &&
+      culprit.largest->count >= (culprit.pool ? culprit.pool->threads : count.amount()) / 2)
     name_caller(facts, culprit, finding);
-  finding.specificity = Specificity::specific;
-  finding.covers = {category::kInternal, "Synchronization", owner::kKernel};
+  finding.specificity = Specificity::proven;
+  finding.covers = {category::kInternal, "Synchronization", "Lib jvm", "Lib c", owner::kKernel};
   return {finding};
 }
 

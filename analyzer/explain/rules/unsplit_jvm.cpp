@@ -14,39 +14,46 @@ namespace {
 constexpr Bytes kYoungBytes = 48 * kMB;
 constexpr Bytes kLaterBytes = 24 * kMB;
 
+// Its own blocks are small, and few of them come at an even pace.
+constexpr Bytes kLargeBlockBytes = 4 * kKB;
+constexpr Bytes kUnabatedBytes = 12 * kMB;
+
+// The timeline has only the sum with the heap. Where there are few dumps, that serves unless the heap has
+// grown.
+Rise malloc_rise(const Facts& facts, const Trend& trend, const Series& by_dump) {
+  const Bytes malloc_bytes = by_dump.back().amount;
+  const std::size_t dumps = facts.record.dumps().size();
+  Rise rise = trend.rise;
+  if (dumps > 2 || !rise.is_steady || rise.amount() > malloc_bytes)
+    return dumps > 1 ? facts.rise_of(by_dump, kUnabatedBytes) : Rise();
+  rise.from.amount = malloc_bytes - rise.amount();
+  rise.to.amount = malloc_bytes;
+  return rise;
+}
+
 }  // namespace
 
 std::vector<Finding> rules::unsplit_jvm(const Facts& facts) {
   const Trend* trend = facts.trend_of(category::kJvm);
   if (trend == nullptr) return {};
-  const Category& jvm = category_in(facts.last(), category::kJvm);
   const Series series = facts.record.series_of_dumps(
       [](const Snapshot& dump) { return category_in(dump, category::kJvm).malloc.bytes; });
-  Rise rise = facts.rise_of(series, kLaterBytes);
-  if (facts.record.dumps().size() < 3 && !facts.record.is_one_moment()) {
-    // The timeline has only the sum, which is no use where the heap has grown more than malloc.
-    if (trend->rise.amount() <= jvm.malloc.bytes && trend->rise.is_steady) {
-      rise = trend->rise;
-      rise.to.amount = jvm.malloc.bytes;
-      rise.from.amount = jvm.malloc.bytes - trend->rise.amount();
-    } else if (facts.is_levelled(trend->late_rise) || trend->late_rise.amount() < kLaterBytes) {
-      if (facts.record.dumps().size() == 1) return {};
-    }
-  }
-  const Bytes allowed_bytes =
-      rise.from.time_ns < kLongestWarmUpNs ? kYoungBytes + jvm.mmap.committed_bytes / 20 : kLaterBytes;
+  const Rise rise = malloc_rise(facts, *trend, series);
+  if (rise.amount() < facts.least_bytes(rise) || facts.is_start_up(rise)) return {};
+
   const Window window = facts.window_of(series, rise);
-  Culprit culprit = find_culprit(facts.app, trend->subject, window);
-  // The largest site can be the heap's.
-  if (culprit.site && culprit.site->is_mapping) culprit.site.reset();
+  const Culprit culprit = find_culprit(facts.app, trend->subject, window);
+  const Blocks& before = category_in(*window.before, category::kJvm).malloc;
+  const Category& jvm = category_in(facts.last(), category::kJvm);
   const bool has_caller =
       culprit.largest && culprit.largest->bytes >= rise.amount() / 2 && is_requested(culprit);
-  if (rise.amount() < std::max(has_caller ? 0 : allowed_bytes, facts.least_bytes(rise)) ||
-      facts.is_start_up(rise))
-    return {};
+  const bool is_unabated = rise.keeps_pace && rise.amount() >= kUnabatedBytes &&
+                           rise.amount() / kLargeBlockBytes >= jvm.malloc.count - before.count;
+  const Bytes allowed_bytes =
+      rise.from.time_ns < kLongestWarmUpNs ? kYoungBytes + jvm.mmap.committed_bytes / 20 : kLaterBytes;
+  if (!has_caller && !is_unabated && rise.amount() < allowed_bytes) return {};
 
-  Finding finding =
-      describe_rise(facts, category::kJvm, "What the JVM takes from malloc, which is not its heap,", rise);
+  Finding finding = describe_rise(facts, category::kJvm, "The JVM's malloc, which is not its heap,", rise);
   name_site(culprit, finding);
   name_pool(culprit, finding);
   name_caller(facts, culprit, finding);

@@ -6,33 +6,36 @@ const FINDING_KINDS = new Map([
   ['allocator-retention', 'Freed, but held'],
   ['past-peak', 'Past peak'],
   ['outside-process', 'Outside the process'],
+  ['large', 'Large'],
 ]);
 
 const bullets = sentences => sentences.length > 0 && element('ul', sentences.map(each => element('li', each)));
 const noteLines = notes => notes.map(note => element('p.note', note));
 
 function findingCard(finding, index) {
-  const frames = finding.java_stack.map(frame => element(frame === finding.java_method ? 'mark' : 'div', `at ${frame}`));
+  const frames = finding.java_stack.map(frame => element(frame === finding.app_method ? 'mark' : 'div', `at ${frame}`));
   const card = element('details.finding',
       element('summary',
           element('b', finding.owner),
           element('span.tag', FINDING_KINDS.get(finding.kind) || finding.kind),
+          finding.levelled && element('span.tag', 'Levelled off: no alarm'),
           element('span.amount', element('b', formatSize(finding.bytes)),
               finding.bytes_per_second && element('span.note', formatRate(finding.bytes_per_second))),
           element('p', finding.summary)),
       element('div.columns',
           element('div', titled('Evidence', bullets(finding.evidence)), titled('What to try', bullets(finding.advice))),
           frames.length > 0 && element('div', titled('Java stack', element('div.stack', frames)))));
-  card.open = index === 0;
+  card.open = index === 0 && !finding.levelled;
   return coloured(card, colourOf(finding.owner));
 }
 
-function findingsSection({explanation: {findings, notes}, dump}) {
-  const nothing = dump.timeline.length < 2 ? 'Found nothing, but there is too little to go on.' :
-      'Found nothing: no growth beyond warm-up, no large peak, and little freed memory held.';
-  return section('findings', 'Findings', findings.length > 1 && 'Largest first.',
+function findingsSection({explanation: {findings, overview, notes}, dump}) {
+  const nothing = dump.timeline.length < 2 ? 'Nothing stands out, but there is too little to go on.' :
+      'No leak seen in what this input shows.';
+  return section('findings', 'Findings', findings.length > 1 && 'Alarms first, and then by size.',
       dump.incomplete && element('p.warning', 'This dump is incomplete. The notes at the end say what it lacks.'),
-      findings.length > 0 ? findings.map(findingCard) : element('p', nothing), noteLines(notes));
+      findings.every(finding => finding.levelled) && element('p', nothing), findings.map(findingCard),
+      overview.map(sentence => element('p', sentence)), noteLines(notes));
 }
 
 function describeSite(site) {

@@ -88,7 +88,8 @@ std::vector<std::string> json_files_in(const fs::path& folder) {
 }
 
 void expect_nothing(std::span<const Snapshot> dumps) {
-  CHECK_THAT(text_of(dumps), contains("No leak seen") || contains("Nothing stands out"));
+  INFO(text_of(dumps));
+  CHECK(std::ranges::all_of(findings_in(dumps), &Finding::levelled));
 }
 
 // Whichever of its dumps are given.

@@ -52,6 +52,8 @@ TEST_CASE("explain gives its findings as JSON") {
   CHECK(findings[0].at("kind") == "growth");
   CHECK(findings[0].at("owner") == "Zlib");
   CHECK(findings[0].at("bytes") == 200 * kMB);
+  CHECK(findings[0].at("levelled") == false);
+  CHECK(findings[0].at("state").is_null());
   CHECK(findings[0].at("java_method") == kAwkwardName);
 }
 
@@ -64,6 +66,51 @@ TEST_CASE("explain refuses by name what is not of the same process") {
     CHECK(outcome.out.empty());
     CHECK_THAT(outcome.err, contains("memstat: " + other));
   }
+}
+
+TEST_CASE("explain takes the run that was killed from the dumps of a restarted container") {
+  const TempDir folder;
+  Arguments arguments = {"explain"};
+  // Dumps 1 to 3 are of a run that leaked, and 4 and 5 of the one that followed it.
+  for (int number = 1; number <= 5; ++number) {
+    const bool is_restarted = number > 3;
+    const int minute = is_restarted ? number - 3 : number;
+    const Snapshot dump{
+        .process = ProcessInfo{.pid = 1,
+                               .host = "pod",
+                               .start_unix_ns = is_restarted ? 600 * kSecondNs : 0,
+                               .time_ns = kSecondNs * 60 * minute,
+                               .dump_number = number},
+        .categories = {{.name = is_restarted ? "Other" : "Zlib", .committed_bytes = 100 * kMB * minute}}};
+    std::string text;
+    write_json(dump, [&](std::string_view piece) { text += piece; });
+    write_file(arguments.emplace_back(folder / (std::to_string(number) + ".json")), text);
+  }
+  const Outcome outcome = run_memstat(arguments);
+  CHECK(outcome.status == 0);
+  CHECK_THAT(outcome.out, contains("1. Zlib: growth, 200.0MB") && contains("2 runs") && !contains("Other"));
+}
+
+TEST_CASE("explain takes the user's packages as they are typed") {
+  const TempDir folder;
+  const Snapshot dump{
+      .process = ProcessInfo{.time_ns = kSecondNs},
+      .categories = {{.name = "Zlib", .committed_bytes = kGB}},
+      .java_callers = {
+          {"Zlib", {"org.apache.mine.Job.run(Job.java:3)", "App.main(App.java:9)"}, "", kGB, 9}}};
+  std::string text;
+  write_json(dump, [&](std::string_view piece) { text += piece; });
+  const auto with = [&](const std::string& package) {
+    return run_memstat({"explain", "--format", "json", "--app-package", package, "-"}, text);
+  };
+  for (const std::string package :
+       {"org.apache.mine", "org.apache.mine.*", "org/apache/mine/", "com.shop, org.apache.mine."}) {
+    CAPTURE(package);
+    CHECK(nlohmann::json::parse(with(package).out).at("findings").at(0).at("app_method") ==
+          "org.apache.mine.Job.run(Job.java:3)");
+  }
+  CHECK(with("org.*.mine").status == 2);
+  CHECK_THAT(with("*").err, contains("is not a package"));
 }
 
 TEST_CASE("explain does not clear a program of which it has seen one moment") {
