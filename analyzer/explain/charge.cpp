@@ -66,7 +66,11 @@ Bytes growth_outside_rss(const Record& record) {
 }  // namespace
 
 Bytes limit_of(const Snapshot& dump) {
-  return dump.cgroup ? dump.cgroup->limit_bytes.value_or(dump.cgroup->high_bytes.value_or(0)) : 0;
+  // Earlier releases wrote limits that no machine could reach.
+  constexpr Bytes kUnlimitedBytes = Bytes{1} << 50;
+  const Bytes bytes =
+      dump.cgroup ? dump.cgroup->limit_bytes.value_or(dump.cgroup->high_bytes.value_or(0)) : 0;
+  return bytes < kUnlimitedBytes ? bytes : 0;
 }
 
 bool is_close_to_limit(const Snapshot& dump) {

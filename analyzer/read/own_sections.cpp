@@ -2,95 +2,15 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <ctime>
 
-#include "analyzer/read/nmt_cursor.hpp"
-#include "report/strings.hpp"
-#include "report/units.hpp"
+#include "analyzer/read/line_fields.hpp"
 
 namespace memstat {
 namespace {
 
 constexpr std::string_view kFirstWords = "memstat report";
 constexpr std::string_view kIncomplete = "Incomplete: some memory is missing";
-constexpr double kSecond = 1e9;
-
-// Takes a line apart from the left. A part that is not there makes ok() false for good.
-class Fields {
- public:
-  explicit Fields(std::string_view text) : rest_(text) {}
-
-  bool ok() const { return ok_; }
-  std::string_view rest() const { return trim(rest_); }
-
-  bool skip_past(std::string_view words) {
-    const std::size_t at = rest_.find(words);
-    if (at != std::string_view::npos) rest_.remove_prefix(at + words.size());
-    return at != std::string_view::npos;
-  }
-
-  std::string_view until(std::string_view words) {
-    const std::string_view field = rest_.substr(0, rest_.find(words));
-    ok_ &= skip_past(words);
-    return field;
-  }
-
-  std::string_view word() {
-    rest_ = rest();
-    const std::string_view field = rest_.substr(0, rest_.find(' '));
-    rest_.remove_prefix(field.size());
-    return field;
-  }
-
-  template <class Number = Count>
-  Number number() {
-    const std::string_view field = word();
-    Number value = 0;
-    ok_ &= std::from_chars(field.data(), field.data() + field.size(), value).ec == std::errc();
-    ok_ &= value >= 0 && static_cast<double>(value) <= static_cast<double>(kMaxAmount);
-    return ok_ ? value : 0;
-  }
-
-  Bytes size() {
-    std::string_view field = word();
-    const bool negative = field.starts_with('-');
-    const std::optional<Bytes> bytes = parse_size(field.substr(negative ? 1 : 0));
-    ok_ &= bytes && *bytes <= kMaxAmount;
-    return ok_ ? bytes.value_or(0) * (negative ? -1 : 1) : 0;
-  }
-
-  // The reverse of format_duration.
-  Nanoseconds duration() {
-    static constexpr auto kUnits =
-        std::to_array<std::pair<std::string_view, double>>({{"ns", 1},
-                                                            {"us", 1e3},
-                                                            {"ms", 1e6},
-                                                            {"s", kSecond},
-                                                            {"m", 60 * kSecond},
-                                                            {"h", 3600 * kSecond},
-                                                            {"d", 86400 * kSecond}});
-    double total = 0;
-    for (std::string_view field = word(); ok_ && !field.empty();) {
-      double value = 0;
-      const char* end =
-          std::from_chars(field.data(), field.data() + field.size(), value, std::chars_format::fixed).ptr;
-      field.remove_prefix(end - field.data());
-      const auto* unit =
-          std::ranges::find_if(kUnits, [&](const auto& one) { return field.starts_with(one.first); });
-      ok_ &= unit != kUnits.end();
-      if (!ok_) break;
-      total += value * unit->second;
-      field.remove_prefix(unit->first.size());
-    }
-    ok_ &= total >= 0 && total < 1e18;
-    return ok_ ? static_cast<Nanoseconds>(total) : 0;
-  }
-
- private:
-  std::string_view rest_;
-  bool ok_ = true;
-};
 
 void read_dump_line(Fields fields, ProcessInfo& process) {
   const Count number = fields.number();
@@ -173,12 +93,80 @@ void read_compiler_row(std::string_view section, Fields fields, Snapshot& snapsh
   }
 }
 
+// The size after the label, if the line has both. The rest of the line is then left in `fields`.
+std::optional<Bytes> size_after(const std::string& label, Fields& fields) {
+  Fields rest = fields;
+  if (!rest.skip_past(" " + label + " ")) return std::nullopt;
+  const Bytes bytes = rest.size();
+  if (!rest.ok()) return std::nullopt;
+  fields = rest;
+  return bytes;
+}
+
 void read_resident_row(Fields fields, Resident& resident) {
-  Bytes* member = fields.skip_past(" unexplained ") ? &resident.unexplained_bytes
-                  : fields.skip_past(" RSS ")       ? &resident.rss_bytes
-                                                    : nullptr;
-  if (member == nullptr) return;
-  if (const Bytes bytes = fields.size(); fields.ok()) *member = bytes;
+  constexpr std::string_view kDeleted = " (deleted)";
+  for (const char* kind : names_of(RowKind())) {
+    const std::optional<Bytes> bytes = size_after(kind, fields);
+    if (!bytes) continue;
+    const std::string_view name = fields.rest();
+    const bool deleted = name.ends_with(kDeleted);
+    return resident.rows.push_back(
+        {.kind = enum_named<RowKind>(kind),
+         .name = std::string(name.substr(0, name.size() - (deleted ? kDeleted.size() : 0))),
+         .bytes = *bytes,
+         .deleted = deleted});
+  }
+  if (const auto bytes = size_after("smaller", fields))
+    resident.rows.push_back({.name = "smaller", .bytes = *bytes});
+  if (const auto bytes = size_after("unexplained", fields)) resident.unexplained_bytes = *bytes;
+  if (const auto bytes = size_after("RSS", fields)) resident.rss_bytes = *bytes;
+  if (const auto bytes = size_after("Swapped out:", fields)) resident.swap_bytes = bytes;
+  if (fields.skip_past(" Allocator: ")) resident.allocator = fields.rest().substr(0, fields.rest().find(','));
+}
+
+// A container's log may be all that is left of it.
+void read_cgroup_row(Fields fields, Cgroup& cgroup, Snapshot& snapshot) {
+  const auto read = [&](const char* label, auto& member) {
+    const std::optional<Bytes> bytes = size_after(label, fields);
+    if (bytes) member = *bytes;
+    return bytes.has_value();
+  };
+  read("this process", cgroup.process_bytes);
+  read("other processes", cgroup.other_processes_bytes);
+  read("page cache", cgroup.page_cache_bytes);
+  read("shared memory", cgroup.shared_memory_bytes);
+  read("kernel", cgroup.kernel_bytes);
+  read("reclaimable:", cgroup.reclaimable_slab_bytes);
+  const bool is_whole = read("charged", cgroup.charge_bytes) || snapshot.cgroup;
+  read("limit of", cgroup.limit_bytes);
+  read("Working set:", cgroup.working_set_bytes);
+  read("Cannot be dropped:", cgroup.unreclaimable_bytes);
+  read("memory.high:", cgroup.high_bytes);
+  read("In swap:", cgroup.swap_bytes);
+  read("Swap left:", cgroup.swap_left_bytes);
+  if (const auto bytes = size_after("Maximum heap:", fields))
+    snapshot.jvm_sizing = {.max_heap_bytes = *bytes};
+  if (is_whole) snapshot.cgroup = cgroup;
+}
+
+void read_files_row(Fields fields, Snapshot& snapshot) {
+  constexpr std::string_view kOnDisk = ", on disk";
+  const auto add_group = [&](Bytes bytes, std::vector<FileGroup>& groups) {
+    FileGroup files{.count = fields.number(), .bytes = bytes};
+    fields.until("in ");
+    files.folder = fields.until(", such as ");
+    files.in_memory = !fields.rest().ends_with(kOnDisk);
+    files.example = fields.rest().substr(0, fields.rest().size() - (files.in_memory ? 0 : kOnDisk.size()));
+    if (fields.ok()) groups.push_back(std::move(files));
+  };
+  if (const auto bytes = size_after("deleted, open", fields))
+    return add_group(*bytes, snapshot.deleted_files);
+  if (const auto bytes = size_after("tmpfs", fields)) {
+    return snapshot.tmpfs_mounts.push_back({std::string(fields.rest()), *bytes});
+  }
+  if (const auto bytes = size_after("files", fields); bytes && !snapshot.tmpfs_mounts.empty()) {
+    add_group(*bytes, snapshot.tmpfs_mounts.back().folders);
+  }
 }
 
 constexpr auto kSections = std::to_array<std::string_view>(
@@ -211,6 +199,8 @@ void read_own_sections(std::string_view text, Report& report) {
   report.own_sections = text;
 
   std::string_view section;
+  // It counts only once the charge has been read.
+  Cgroup cgroup{.version = text.find("memstat cgroup (v1)") == std::string_view::npos ? 2 : 1};
   while (!text.empty()) {
     const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
     const Fields line(text.substr(0, end));
@@ -223,6 +213,10 @@ void read_own_sections(std::string_view text, Report& report) {
       read_process_line(line, snapshot);
     } else if (section == "resident memory") {
       read_resident_row(line, snapshot.resident);
+    } else if (section == "cgroup") {
+      read_cgroup_row(line, cgroup, snapshot);
+    } else if (section == "files outside RSS") {
+      read_files_row(line, snapshot);
     } else if (section.find("compil") != std::string_view::npos) {
       read_compiler_row(section, line, snapshot);
     }

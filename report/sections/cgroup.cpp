@@ -27,23 +27,26 @@ void write_charge(const Cgroup& cgroup, const Page& page) {
   page.row("shared memory", cgroup.shared_memory_bytes);
   if (cgroup.kernel_bytes) {
     const std::optional<Bytes> slab_bytes = cgroup.reclaimable_slab_bytes;
-    page.row("kernel", *cgroup.kernel_bytes, slab_bytes ? page.amount(*slab_bytes) + " is reclaimable" : "");
+    page.row("kernel", *cgroup.kernel_bytes, slab_bytes ? "reclaimable: " + page.amount(*slab_bytes) : "");
   }
   const Bytes limit_bytes = cgroup.limit_bytes.value_or(0);
   page.row("charged", cgroup.charge_bytes,
            limit_bytes > 0 ? share_of(cgroup.charge_bytes, limit_bytes, "the limit", page) : "no limit");
+}
 
-  if (cgroup.working_set_bytes) page.line("  Working set: {}", page.amount(*cgroup.working_set_bytes));
-  if (cgroup.unreclaimable_bytes)
-    page.line("  Not reclaimable: {}", page.amount(*cgroup.unreclaimable_bytes));
-  if (cgroup.high_bytes) {
-    page.line("  Throttled above memory.high, {}: {} times", page.amount(*cgroup.high_bytes),
-              cgroup.times_throttled ? std::to_string(*cgroup.times_throttled) : "an unknown number of");
-  }
+void write_terms(const Snapshot& snapshot, const Cgroup& cgroup, const Page& page) {
+  const auto write = [&](std::string_view label, std::optional<Bytes> bytes) {
+    if (bytes) page.line("  {}: {}", label, page.amount(*bytes));
+  };
+  write("Working set", cgroup.working_set_bytes);
+  write("Cannot be dropped", cgroup.unreclaimable_bytes);
+  write("Throttled above memory.high", cgroup.high_bytes);
   if (cgroup.swap_bytes > 0 || cgroup.swap_left_bytes > 0) {
-    page.line("  In swap: {}, with room for {} more", page.amount(cgroup.swap_bytes.value_or(0)),
-              page.amount(cgroup.swap_left_bytes.value_or(0)));
+    write("In swap", cgroup.swap_bytes);
+    write("Swap left", cgroup.swap_left_bytes);
   }
+  if (snapshot.jvm_sizing) write("Maximum heap", snapshot.jvm_sizing->max_heap_bytes);
+  if (cgroup.times_throttled > 0) page.line("  Times throttled: {}", cgroup.times_throttled.value_or(0));
   if (cgroup.oom_kills > 0) page.line("  Processes killed for memory: {}", cgroup.oom_kills.value_or(0));
 }
 
@@ -67,7 +70,10 @@ void write_files(const Snapshot& snapshot, const Page& page) {
 }  // namespace
 
 void write_cgroup(const Snapshot& snapshot, const Page& page) {
-  if (snapshot.cgroup) write_charge(*snapshot.cgroup, page);
+  if (snapshot.cgroup) {
+    write_charge(*snapshot.cgroup, page);
+    write_terms(snapshot, *snapshot.cgroup, page);
+  }
   if (!snapshot.tmpfs_mounts.empty() || !snapshot.deleted_files.empty()) write_files(snapshot, page);
 }
 

@@ -5,9 +5,11 @@
 #include <functional>
 
 #include "analyzer/explain/output.hpp"
+#include "analyzer/read/text_reader.hpp"
 #include "report/cgroup_levels.hpp"
 #include "report/units.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/reports.hpp"
 
 namespace memstat::test {
 namespace {
@@ -36,10 +38,12 @@ Snapshot moment(const History& history, int minutes) {
                                        .trigger = Trigger::interval}};
   for (const auto& [name, bytes] :
        {std::pair{"Java Heap", pod.heap_bytes}, {"Code", 100 * kMB}, {"Zlib", pod.zlib_bytes}}) {
-    dump.categories.push_back({.name = name, .reserved_bytes = bytes, .committed_bytes = bytes});
+    dump.categories.push_back(
+        {.name = name, .reserved_bytes = bytes, .committed_bytes = bytes, .mmap = {bytes, bytes}});
     dump.resident.rows.push_back({.kind = RowKind::category, .name = name, .bytes = bytes});
     dump.total.committed_bytes = dump.resident.rss_bytes += bytes;
   }
+  dump.total.reserved_bytes = dump.total.committed_bytes;
   Cgroup& cgroup = dump.cgroup.emplace(pod.cgroup);
   cgroup.process_bytes = dump.resident.rss_bytes;
   cgroup.charge_bytes = cgroup.process_bytes + cgroup.other_processes_bytes + cgroup.page_cache_bytes +
@@ -120,6 +124,7 @@ TEST_CASE("limit: a leak has a rate and a time left, which swap prolongs and mem
 TEST_CASE("limit: it is null without one, and the parts add up whatever the figures") {
   CHECK_THAT(Answer([](Pod& pod, Bytes) { pod.cgroup.limit_bytes.reset(); }).json,
              contains("\"limit\": null"));
+  CHECK_FALSE(Answer([](Pod& pod, Bytes) { pod.cgroup.limit_bytes = Bytes{1} << 61; }).limit);
   for (const Bytes charge_bytes : {Bytes{0}, kMB + 1, 400 * kMB, 999 * kMB}) {
     for (const Bytes process_bytes : {Bytes{0}, 77 * kMB, 900 * kMB}) {
       Snapshot dump = dump_after(1, level);
@@ -215,6 +220,32 @@ TEST_CASE("limit: the kernel's sockets are an alarm, and its caches are none") {
         "caches (levelled)");
   CHECK(
       Answer([](Pod& pod, Bytes minutes) { pod.cgroup.page_cache_bytes = 5 * minutes * kMB; }).rules.empty());
+}
+
+TEST_CASE("limit: the printed report alone gives the same parts") {
+  const Snapshot dump = dump_after(60, [](Pod& pod, Bytes minutes) {
+    leak_files(pod, minutes);
+    pod.deleted_files.push_back({"/var/my logs", "a b.log", 2, 3 * kMB, false});
+    pod.mounts = {{"/dev/shm", 130 * kMB, {}, {{"/dev/shm/up", "a.tmp", 9, 10 * kMB, true}}}};
+    pod.cgroup.kernel_bytes = 9 * kMB;
+    pod.cgroup.reclaimable_slab_bytes = pod.cgroup.swap_bytes = 4 * kMB;
+    pod.cgroup.high_bytes = pod.cgroup.swap_left_bytes = 900 * kMB;
+    pod.sizing.max_heap_was_given.reset();
+  });
+  std::string log;
+  for (const char letter : text_of(dump)) {
+    log += letter == '\n' ? "\n2026-01-31T23:59:07Z stdout F " : std::string(1, letter);
+  }
+  for (const std::string& text : {text_of(dump), log}) {
+    const Snapshot read = read_text(text, "log").snapshot;
+    CHECK(read.cgroup == dump.cgroup);
+    CHECK(read.jvm_sizing == dump.jvm_sizing);
+    CHECK(read.deleted_files == dump.deleted_files);
+    CHECK(read.tmpfs_mounts == dump.tmpfs_mounts);
+    const LimitReport limit = Answer({read}).limit.value();
+    CHECK(limit.parts.at(0).owner == "Java Heap");
+    CHECK(limit.parts.at(0).bytes == 300 * kMB);
+  }
 }
 
 TEST_CASE("limit: the dumps of an earlier release, which lack the finer figures, are still explained") {
