@@ -86,8 +86,8 @@ MEMSTAT_FIELDS(JavaCaller, category, frames, thread_pool, bytes, count)
 MEMSTAT_FIELDS(Holder, state, category, bytes, count, holder, path, root, entries, shared_bytes)
 MEMSTAT_FIELDS(BufferPool, name, pooled_bytes, handed_out_bytes, live_buffers)
 MEMSTAT_FIELDS(HolderSearch, duration_ns, pause_ns, java_objects, partial, undecided_bytes)
-MEMSTAT_FIELDS(ProcessInfo, pid, host, program, jvm, start_unix_ns, time_ns, dump_number, trigger,
-               processors, collector)
+MEMSTAT_FIELDS(ProcessInfo, pid, host, program, jvm, start_unix_ns, time_ns, dump_number, trigger, processors,
+               collector, main)
 MEMSTAT_FIELDS(Note, feature, reason)
 MEMSTAT_FIELDS(Snapshot, source, unit_bytes, process, incomplete, notes, peak_error_bytes, total,
                total_malloc, total_mmap, categories, sites, regions, compilations, running_compilations,

@@ -146,6 +146,8 @@ struct ProcessInfo {
   // The processors that the JVM sized itself for, and its collector, such as "G1". Empty where not known.
   std::optional<Count> processors;
   std::optional<std::string> collector;
+  // The main class, or the jar's file name. "" for a JVM that was given none, as by `java -version`.
+  std::optional<std::string> main;
   bool operator==(const ProcessInfo&) const = default;
 };
 

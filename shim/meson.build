@@ -93,6 +93,7 @@ shim_sources = files(
   'hotspot/jit/queues.cpp',
   'hotspot/jit/watch.cpp',
   'hotspot/jvm_figures.cpp',
+  'hotspot/launch.cpp',
   'hotspot/libjvm.cpp',
   'hotspot/mapping_labels.cpp',
   'hotspot/method_names.cpp',

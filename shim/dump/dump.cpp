@@ -188,7 +188,7 @@ void finish_dumps() {
     if (!(at_exit && config().is_root && config().settings.print)) run_locked(print_compilation_table);
   }
   if (at_exit) run_locked([] { write_dump(Trigger::exit, config().is_root); });
-  remove_metrics_file();
+  if (!config().settings.prometheus_file.empty()) run_locked(remove_metrics_file);
   finished = true;
 }
 

@@ -9,6 +9,7 @@
 #include "shim/hotspot/java/callers.hpp"
 #include "shim/hotspot/jit/watch.hpp"
 #include "shim/hotspot/jvm_figures.hpp"
+#include "shim/hotspot/launch.hpp"
 #include "shim/hotspot/perf_counters.hpp"
 #include "shim/hotspot/shenandoah/regions.hpp"
 #include "shim/hotspot/sizing.hpp"
@@ -29,12 +30,14 @@ namespace {
 ProcessInfo describe_process() {
   utsname system{};
   os::system_call(SYS_uname, &system);
-  return {.pid = os::system_call(SYS_getpid),
-          .host = system.nodename,
-          .program = program_invocation_short_name,
-          .jvm = hotspot::describe_jvm(),
-          .start_unix_ns = config().start_unix_ns,
-          .time_ns = os::uptime_ns()};
+  ProcessInfo process{.pid = os::system_call(SYS_getpid),
+                      .host = system.nodename,
+                      .program = program_invocation_short_name,
+                      .jvm = hotspot::describe_jvm(),
+                      .start_unix_ns = config().start_unix_ns,
+                      .time_ns = os::uptime_ns()};
+  hotspot::describe_launch(process);
+  return process;
 }
 
 void add_tracked_categories(Snapshot& snapshot, const track::Readings& readings) {

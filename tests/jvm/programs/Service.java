@@ -2,7 +2,7 @@ import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.OutputStream;
+import java.lang.reflect.Field;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Proxy;
@@ -14,19 +14,34 @@ import java.util.List;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
 import java.util.zip.Deflater;
 import java.util.zip.GZIPInputStream;
 import java.util.zip.GZIPOutputStream;
 import javax.xml.parsers.DocumentBuilderFactory;
+import sun.misc.Unsafe;
 
 /**
- * Serves gzipped XML over loopback HTTP to four clients of its own, which parse it. With LEAK=deflaters or
- * LEAK=buffers in its environment, it also leaks 2 MB.
+ * Serves gzipped XML over loopback HTTP to four clients of its own, which parse it. LEAK in its environment
+ * adds a fault: deflater, buffers, blocks or unclosed.
  */
 public final class Service {
-  private static final int REQUESTS = 400;
-  private static final int LEAKS = 8;
+  private static final int REQUESTS = 100;
+  private static final String LEAK = String.valueOf(System.getenv("LEAK"));
   private static final List<Object> leaked = new ArrayList<>();
+
+  private static void leak() throws ReflectiveOperationException {
+    if (LEAK.equals("deflater")) leaked.add(new Deflater());
+    for (int count = 0; LEAK.equals("buffers") && count < 4; count++) {
+      leaked.add(ByteBuffer.allocateDirect(64 << 10));
+    }
+    if (!LEAK.equals("blocks")) return;
+    Field field = Unsafe.class.getDeclaredField("theUnsafe");
+    field.setAccessible(true);
+    for (int count = 0; count < 10000; count++) {
+      ((Unsafe) field.get(null)).allocateMemory(16);
+    }
+  }
 
   private static void serve(HttpExchange exchange) throws IOException {
     StringBuilder xml = new StringBuilder("<items>");
@@ -34,9 +49,12 @@ public final class Service {
       xml.append("<item id='").append(item).append("'>").append(Math.random()).append("</item>");
     }
     exchange.sendResponseHeaders(200, 0);
-    try (OutputStream body = new GZIPOutputStream(exchange.getResponseBody())) {
-      body.write(xml.append("</items>").toString().getBytes(StandardCharsets.UTF_8));
-    }
+    GZIPOutputStream body = new GZIPOutputStream(exchange.getResponseBody());
+    body.write(xml.append("</items>").toString().getBytes(StandardCharsets.UTF_8));
+    body.finish();
+    // Only closing the stream ends its Deflater before the collector does.
+    if (!LEAK.equals("unclosed")) body.close();
+    exchange.close();
   }
 
   private static int fetch(URL url) throws Exception {
@@ -63,14 +81,16 @@ public final class Service {
     for (int request = 0; request < REQUESTS; request++) {
       replies.add(clients.submit(() -> fetch(url)));
     }
-    for (int count = 0; count < LEAKS; count++) {
-      if ("deflaters".equals(System.getenv("LEAK"))) leaked.add(new Deflater());
-      if ("buffers".equals(System.getenv("LEAK"))) leaked.add(ByteBuffer.allocateDirect(256 << 10));
-    }
+    leak();
     int items = 0;
     for (Future<Integer> reply : replies) {
       items += reply.get();
     }
+    workers.shutdown();
+    workers.awaitTermination(1, TimeUnit.MINUTES);
+    // So that what was left to the collector is gone, as it would be at some later time.
+    System.gc();
+    Thread.sleep(100);
     System.exit(items == REQUESTS * 200 ? 0 : 1);
   }
 }
