@@ -10,11 +10,13 @@
 #include <functional>
 #include <memory>
 
+#include "analyzer/commands/attach.hpp"
 #include "analyzer/commands/budget.hpp"
 #include "analyzer/commands/diff.hpp"
 #include "analyzer/commands/dump.hpp"
 #include "analyzer/commands/explain.hpp"
 #include "analyzer/commands/export.hpp"
+#include "analyzer/commands/inspect.hpp"
 #include "analyzer/commands/run.hpp"
 #include "analyzer/commands/show.hpp"
 #include "analyzer/commands/top.hpp"
@@ -27,6 +29,7 @@ namespace memstat {
 namespace {
 
 constexpr const char* kExamples = R"(Examples:
+  memstat inspect 4242                  who holds the memory of a running JVM
   memstat run -- java -jar app.jar      start a program under libmemstat.so
   memstat dump 4242 > before.txt        its native memory, now
   memstat diff before.txt after.txt --max-growth Zlib=10MB
@@ -65,6 +68,17 @@ Subcommand<Options> add_command(CLI::App& app, Action& action, int (*function)(c
   return {*command, *options};
 }
 
+void add_run_flags(CLI::App& flags, RunFlags& values) {
+  for (const RunFlag& flag : kRunFlags) {
+    std::string& value = values[flag.name];
+    CLI::Option* option = flags.add_option(fmt::format("--{}", flag.name), value, flag.help)->take_last();
+    option->type_name(flag.value_name == nullptr ? "" : flag.value_name);
+    if (flag.value_name != nullptr) continue;
+    option->expected(0, 1)->default_str("1");
+    flags.add_flag_callback(fmt::format("--no-{}", flag.name), [&value] { value = "off"; })->group("");
+  }
+}
+
 // `command` is kept from CLI11, which would split "[a,b]" and act on "++".
 void add_run(CLI::App& app, Action& action, std::vector<std::string> command) {
   auto [flags, options] = add_command(app, action, run_command, "run", "Start a program under libmemstat.so",
@@ -76,14 +90,7 @@ Examples:
   memstat run --level detail --output /dumps/app.%p.%n -- java -jar app.jar
   memstat run --interval 5m --threshold 80%,95% --no-at-exit -- ./server)");
   options.command = std::move(command);
-  for (const RunFlag& flag : kRunFlags) {
-    std::string& value = options.flags[flag.name];
-    CLI::Option* option = flags.add_option(fmt::format("--{}", flag.name), value, flag.help)->take_last();
-    option->type_name(flag.value_name == nullptr ? "" : flag.value_name);
-    if (flag.value_name != nullptr) continue;
-    option->expected(0, 1)->default_str("1");
-    flags.add_flag_callback(fmt::format("--no-{}", flag.name), [&value] { value = "off"; })->group("");
-  }
+  add_run_flags(flags, options.flags);
 }
 
 // Cuts the program off the arguments of `run`: what follows "--" or, where there are no flags, all.
@@ -155,7 +162,8 @@ void add_budget(CLI::App& app, Action& action) {
                  "Limit growth from BEFORE, not size: for a baseline that each job makes anew");
 }
 
-void add_period(CLI::App& flags, const char* name, std::chrono::milliseconds& period, const char* help) {
+void add_period(CLI::App& flags, const char* name, std::chrono::milliseconds& period,
+                const std::string& help) {
   auto read = [name, &period](const std::string& text) {
     // A bare number means seconds, as it does to top and timeout.
     auto parsed = parse_duration(text);
@@ -168,13 +176,15 @@ void add_period(CLI::App& flags, const char* name, std::chrono::milliseconds& pe
   flags.add_option_function<std::string>(name, read, help)->type_name("PERIOD");
 }
 
-void add_process(CLI::App& flags, pid_t& pid, std::chrono::milliseconds& timeout) {
+void add_process(CLI::App& flags, pid_t& pid, std::chrono::milliseconds& timeout,
+                 const char* help = "A process that runs under libmemstat.so") {
   const auto check = [](const std::string& text) {
     const bool is_number = !text.empty() && text.find_first_not_of("0123456789") == std::string::npos;
     return is_number ? "" : fmt::format("\"{}\" is not a process id", text);
   };
-  flags.add_option("PID", pid, "A process that runs under libmemstat.so")->required()->check(check);
-  add_period(flags, "--timeout", timeout, "How long to wait for its answer [30s]");
+  flags.add_option("PID", pid, help)->required()->check(check);
+  add_period(flags, "--timeout", timeout,
+             fmt::format("How long to wait for its answer [{}s]", timeout.count() / 1000));
 }
 
 void add_dump(CLI::App& app, Action& action) {
@@ -208,14 +218,7 @@ void add_top(CLI::App& app, Action& action) {
   add_process(flags, options.pid, options.timeout);
 }
 
-void add_explain(CLI::App& app, Action& action) {
-  auto [flags, options] = add_command(app, action, explain_command, "explain",
-                                      "Say what grew and why, and what to try", R"(Examples:
-  memstat explain memstat.4242.7.json       from the timeline in one dump
-  memstat explain /dumps/app.4242.*.json    from several dumps of one process
-  memstat explain monday.txt friday.txt     from NMT's own reports, oldest first)");
-  flags.add_option("DUMP", options.files, "Dumps of one process, in any order; - is standard input")
-      ->required();
+void add_explain_flags(CLI::App& flags, ExplainOptions& options) {
   flags
       .add_option("--app-package", options.app_packages,
                   "Your own code, such as com.example.shop (default: inferred)")
@@ -224,6 +227,49 @@ void add_explain(CLI::App& app, Action& action) {
       ->type_name("PACKAGE,...");
   flags.add_flag("--all-frames", options.all_frames, "Print each Java stack whole");
   flags.add_option("--format", options.format)->check(CLI::IsMember({"text", "json"}));
+}
+
+void add_explain(CLI::App& app, Action& action) {
+  auto [flags, options] = add_command(app, action, explain_command, "explain",
+                                      "Say what grew and why, and what to try", R"(Examples:
+  memstat explain memstat.4242.7.json       from the timeline in one dump
+  memstat explain /dumps/app.4242.*.json    from several dumps of one process
+  memstat explain monday.txt friday.txt     from NMT's own reports, oldest first)");
+  flags.add_option("DUMP", options.files, "Dumps of one process, in any order; - is standard input")
+      ->required();
+  add_explain_flags(flags, options);
+}
+
+void add_inspect(CLI::App& app, Action& action) {
+  auto [flags, options] = add_command(app, action, inspect_command, "inspect",
+                                      "Say who holds the memory of a running JVM, with no restart",
+                                      R"(It pauses the JVM once, to read its heap, and leaves no hook behind.
+
+Examples:
+  memstat inspect 4242
+  memstat inspect 4242 -o evidence      also write evidence.json and evidence.txt)");
+  flags.add_option("-o,--output", options.output_prefix, "Save the dump as PREFIX.json and PREFIX.txt")
+      ->type_name("PREFIX");
+  flags
+      .add_option("--holders-budget", options.flags["holders-budget"],
+                  "Stop the search for holders after this long [10s]")
+      ->type_name("TIME");
+  add_explain_flags(flags, options.explain);
+  add_process(flags, options.pid, options.timeout,
+              "A HotSpot JVM, or a process that runs under libmemstat.so");
+}
+
+void add_attach(CLI::App& app, Action& action) {
+  auto [flags, options] =
+      add_command(app, action, attach_command, "attach", "Start tracking a running JVM",
+                  R"(The flags are those of run, but --at-exit is off. The JVM writes the dumps, so
+--output and --prometheus are paths in its file system, from its own folder.
+
+Examples:
+  memstat attach 4242
+  memstat attach 4242 --interval 5m --threshold 90% --output /dumps/app.%p.%n)");
+  add_run_flags(flags, options.flags);
+  add_process(flags, options.pid, options.timeout, "A HotSpot JVM");
 }
 
 void add_export(CLI::App& app, Action& action) {
@@ -248,7 +294,9 @@ int run_command_line(int argc, char** argv) {
 
   Action action;
   // One add_ call for each command, in the order of the help.
+  add_inspect(app, action);
   add_run(app, action, take_program(argc, argv));
+  add_attach(app, action);
   add_dump(app, action);
   add_top(app, action);
   add_show(app, action);

@@ -1,9 +1,17 @@
 analyzer_sources = files(
+  'attach/agent.cpp',
+  'attach/attach_socket.cpp',
+  'attach/outside_view.cpp',
+  'attach/shared_folder.cpp',
+  'attach/target.cpp',
+  'commands/attach.cpp',
   'commands/budget.cpp',
   'commands/diff.cpp',
   'commands/dump.cpp',
   'commands/explain.cpp',
   'commands/export.cpp',
+  'commands/inspect.cpp',
+  'commands/library.cpp',
   'commands/run.cpp',
   'commands/show.cpp',
   'commands/top.cpp',
@@ -31,6 +39,7 @@ analyzer_sources = files(
   'export/stacks.cpp',
   'live/interruption.cpp',
   'live/live_process.cpp',
+  'live/proc_folder.cpp',
   'live/screen.cpp',
   'live/top_table.cpp',
   'read/completeness.cpp',
@@ -47,6 +56,7 @@ analyzer_sources = files(
   'read/pasted_text.cpp',
   'read/report_builder.cpp',
   'read/text_reader.cpp',
+  'save.cpp',
 )
 
 configure_file(

@@ -4,34 +4,18 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
 
 #include "analyzer/error.hpp"
-#include "analyzer/install_paths.hpp"
 #include "report/settings.hpp"
 
 namespace memstat {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr const char* kLibraryName = "libmemstat.so";
-
-// Always relative to the executable, so that an installed tree can be moved.
-fs::path find_library() {
-  fs::path here = fs::read_symlink("/proc/self/exe").parent_path();
-  fs::path installed =
-      (here / fs::path(kInstalledLibDir).lexically_relative(kInstalledBinDir)).lexically_normal();
-  fs::path built = here.parent_path() / "shim";
-  for (const fs::path& folder : {here, installed, built}) {
-    if (access((folder / kLibraryName).c_str(), R_OK) == 0) return folder / kLibraryName;
-  }
-  throw InputError(fmt::format("{}: not found in {} or {}", kLibraryName, here.string(), installed.string()));
-}
 
 void prepend(const char* variable, const std::string& entry) {
   const char* rest = std::getenv(variable);
@@ -63,36 +47,13 @@ void preload(const fs::path& library) {
   prepend("LD_PRELOAD", kLibraryName);
 }
 
-std::string variable_of(std::string flag) {
-  std::ranges::transform(flag, flag.begin(),
-                         [](char letter) { return letter == '-' ? '_' : std::toupper(letter); });
-  return "MEMSTAT_" + flag;
-}
-
-void set_flag(const std::string& flag, std::string value) {
-  std::string variable = variable_of(flag);
-  std::vector<BadSetting> bad;
-  read_settings([&](const char* name) { return name == variable ? value.c_str() : nullptr; }, bad);
-  if (!bad.empty()) throw InputError(fmt::format("--{}: \"{}\" is not {}", flag, value, bad[0].expected));
-
-  if (flag == "rules") {
-    if (access(value.c_str(), R_OK) != 0)
-      throw InputError(fmt::format("--rules {}: {}", value, std::strerror(errno)));
-    // A start script may change folder before it starts the JVM.
-    value = fs::absolute(value);
-  }
-  setenv(variable.c_str(), value.c_str(), 1);
-}
-
 }  // namespace
 
 int run_command(const RunOptions& options) {
   if (const char* at_exit = std::getenv("MEMSTAT_AT_EXIT"); at_exit == nullptr || *at_exit == '\0') {
-    set_flag("at-exit", "1");
+    export_flags({{"at-exit", "1"}});
   }
-  for (const auto& [flag, value] : options.flags) {
-    if (!value.empty()) set_flag(flag, value);
-  }
+  export_flags(options.flags);
   if (options.command.empty())
     throw InputError("run: no command to start, as in: memstat run -- java -jar app.jar");
   preload(find_library());

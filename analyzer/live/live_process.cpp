@@ -8,14 +8,11 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
-#include <fstream>
 #include <random>
-#include <sstream>
 #include <thread>
 
 #include "analyzer/live/interruption.hpp"
 #include "analyzer/read/json_reader.hpp"
-#include "report/strings.hpp"
 #include "report/units.hpp"
 
 namespace memstat {
@@ -25,30 +22,13 @@ namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-constexpr std::string_view kAccessHint = "run as the user of that process, or as root with CAP_SYS_PTRACE";
-
-// A line of /proc/PID/status, without its name.
-std::string status_field(const fs::path& proc, std::string_view name) {
-  std::ifstream status(proc / "status");
-  for (std::string line; std::getline(status, line);) {
-    if (line.starts_with(name)) return std::string(trim(line.substr(name.size())));
-  }
-  return "";
-}
-
-bool catches(const fs::path& proc, int signal) {
-  return (std::strtoull(status_field(proc, "SigCgt:").c_str(), nullptr, 16) >> (signal - 1) & 1) != 0;
-}
-
 // An answer is sealed once it is whole. Until then its descriptor may still move, and the number be reused.
 std::optional<std::string> read_if_sealed(const fs::path& link) {
   int descriptor = open(link.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
   if (descriptor < 0) return std::nullopt;
   std::optional<std::string> text;
   if (int seals = fcntl(descriptor, F_GET_SEALS); seals > 0 && (seals & F_SEAL_WRITE) != 0) {
-    std::ostringstream content;
-    content << std::ifstream(fmt::format("/proc/self/fd/{}", descriptor)).rdbuf();
-    text = std::move(content).str();
+    text = read_whole(fmt::format("/proc/self/fd/{}", descriptor));
   }
   close(descriptor);
   return text;
@@ -56,14 +36,12 @@ std::optional<std::string> read_if_sealed(const fs::path& link) {
 
 }  // namespace
 
-LiveProcess::LiveProcess(pid_t pid)
-    : pid_(pid), proc_(fmt::format("/proc/{}", pid)), start_time_(start_time()) {
-  if (!start_time_) fail("no such process");
-  settings_ = find_listener();
+LiveProcess::LiveProcess(pid_t pid) : process_(pid), settings_(find_listener()) {
   // Without room in the queue, the kernel delivers the signal but drops the query.
-  if (status_field(proc_, "SigQ:").ends_with("/0")) {
-    fail(fmt::format("its limit on pending signals is 0, so it cannot be asked; `kill -{} {}` writes a dump",
-                     settings_.signal, pid));
+  if (process_.status("SigQ:").ends_with("/0")) {
+    process_.fail(
+        fmt::format("its limit on pending signals is 0, so it cannot be asked; `kill -{} {}` writes a dump",
+                    settings_.signal, pid));
   }
   last_query_.client = std::random_device()();
 }
@@ -76,67 +54,38 @@ LiveProcess::~LiveProcess() {
   }
 }
 
-void LiveProcess::fail(std::string_view cause) const {
-  throw InputError(fmt::format("process {}: {}", pid_, cause));
-}
-
-std::optional<std::string> LiveProcess::start_time() const {
-  std::string stat;
-  std::getline(std::ifstream(proc_ / "stat"), stat, '\0');
-  // The name before the fields can hold anything.
-  std::istringstream fields(stat.substr(stat.rfind(')') + 1));
-  std::string field;
-  if (!(fields >> field) || field == "Z" || field == "X") return std::nullopt;
-  constexpr int kStateField = 3;
-  constexpr int kStartTimeField = 22;
-  for (int number = kStateField; number < kStartTimeField; ++number) {
-    fields >> field;
-  }
-  return field;
-}
-
-void LiveProcess::check_alive() const {
-  // A process that is on its way out gives up its memory first.
-  if (start_time() != start_time_ || status_field(proc_, "VmSize:").empty())
-    throw ProcessEnded(fmt::format("process {} has ended", pid_));
-}
-
 Settings LiveProcess::find_listener() const {
-  std::ifstream maps(proc_ / "maps");
-  if (!maps && errno == EACCES) {
-    check_alive();
-    fail(fmt::format("permission denied; {}", kAccessHint));
-  }
-  std::optional<Settings> settings;
-  bool has_shim = false;
-  for (std::string line; !settings && std::getline(maps, line);) {
-    settings = read_listener(line);
-    has_shim = has_shim || line.find("/libmemstat.so") != std::string::npos;
-  }
-  bool is_caught = settings && catches(proc_, settings->signal);
-  check_alive();
+  const MappedFiles files = process_.mapped_files();
+  const std::optional<Settings>& settings = files.listener;
+  const bool is_caught = settings && process_.catches(settings->signal);
+  process_.check_alive();
   if (is_caught) return *settings;
-  if (settings) fail(fmt::format("it no longer handles its dump signal, {}", settings->signal));
-  if (has_shim)
-    fail(
-        "libmemstat.so is loaded but listens for no signal: MEMSTAT_SIGNAL is none, or it is still starting");
-  fail("libmemstat.so is not loaded; start the program with `memstat run` or LD_PRELOAD");
+  if (settings) process_.fail(fmt::format("it no longer handles its dump signal, {}", settings->signal));
+  if (files.has_memstat()) {
+    process_.fail(
+        "libmemstat.so is loaded but listens for no signal: MEMSTAT_SIGNAL is none, it is still starting, or "
+        "it was only inspected");
+  }
+  process_.fail(
+      "libmemstat.so is not loaded; start the program with `memstat run` or LD_PRELOAD, or enter a running "
+      "JVM with `memstat inspect` or `memstat attach`");
 }
 
 void LiveProcess::send(const Query& query) const {
-  if (sigqueue(pid_, find_listener().signal, std::bit_cast<sigval>(encode_query(query))) == 0) return;
+  if (sigqueue(process_.pid(), find_listener().signal, std::bit_cast<sigval>(encode_query(query))) == 0)
+    return;
   std::string cause = std::strerror(errno);
-  check_alive();
-  fail("cannot signal it: " + cause);
+  process_.check_alive();
+  process_.fail("cannot signal it: " + cause);
 }
 
 std::optional<std::string> LiveProcess::find_answer(const Query& query) const {
   std::string wanted = "/memfd:" + answer_name(query);
   std::error_code error;
-  fs::directory_iterator link(proc_ / "fd", error);
+  fs::directory_iterator link(process_ / "fd", error);
   if (error == std::errc::permission_denied) {
-    check_alive();
-    fail(fmt::format("cannot list its descriptors; {}", kAccessHint));
+    process_.check_alive();
+    process_.fail(fmt::format("cannot list its descriptors; {}", kAccessHint));
   }
   for (; !error && link != fs::directory_iterator(); link.increment(error)) {
     std::error_code closed;
@@ -158,16 +107,15 @@ Snapshot LiveProcess::ask(QueryKind kind, std::chrono::milliseconds timeout) {
     }
     std::this_thread::sleep_for(std::min<Clock::duration>(2ms + waited / 4, 100ms));
     if (auto answer = find_answer(last_query_)) {
-      if (answer->empty()) fail("it could not write its answer; see its log");
+      if (answer->empty()) process_.fail("it could not write its answer; see its log");
       return read_json(*answer);
     }
-    check_alive();
+    process_.check_alive();
     throw_if_interrupted();
   }
-  bool is_stopped = lowercase(status_field(proc_, "State:")).starts_with('t');
-  fail(fmt::format(
+  process_.fail(fmt::format(
       "no answer in {}: {}", format_duration(std::chrono::nanoseconds(timeout).count()),
-      is_stopped ? "it is stopped" : "it may be busy, out of descriptors or blocking its signal"));
+      process_.is_stopped() ? "it is stopped" : "it may be busy, out of descriptors or blocking its signal"));
 }
 
 }  // namespace memstat

@@ -4,19 +4,14 @@
 #include <sys/types.h>
 
 #include <chrono>
-#include <filesystem>
 #include <optional>
 #include <string>
 
-#include "analyzer/error.hpp"
+#include "analyzer/live/proc_folder.hpp"
 #include "report/query.hpp"
 #include "report/snapshot.hpp"
 
 namespace memstat {
-
-struct ProcessEnded : InputError {
-  using InputError::InputError;
-};
 
 // No signal is sent unless the process, at that moment, says that it listens for it.
 class LiveProcess {
@@ -35,17 +30,11 @@ class LiveProcess {
   Snapshot ask(QueryKind kind, std::chrono::milliseconds timeout);
 
  private:
-  // Empty once the process has ended, even if its pid lives on in a zombie or a new process.
-  std::optional<std::string> start_time() const;
-  void check_alive() const;
   Settings find_listener() const;
   void send(const Query& query) const;
   std::optional<std::string> find_answer(const Query& query) const;
-  [[noreturn]] void fail(std::string_view cause) const;
 
-  pid_t pid_;
-  std::filesystem::path proc_;
-  std::optional<std::string> start_time_;
+  ProcFolder process_;
   Settings settings_;
   Query last_query_;
 };

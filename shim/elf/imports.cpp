@@ -73,6 +73,16 @@ void rewrite_imports(const Placement& module, const std::function<void*(const Im
   }
 }
 
+void rewrite_variables(const Placement& module, const void* value, void* replacement) {
+  const Guard guard(Lock::imports);
+  const LoadedImage image(module);
+  const Span data = image.data();
+  for (Address slot = data.start & ~(sizeof value - 1); slot + sizeof value <= data.end;
+       slot += sizeof value) {
+    if (load<const void*>(slot) == value) store(image, module.link->l_addr, slot, replacement);
+  }
+}
+
 std::uint64_t count_module_loads() {
   std::uint64_t loads = 0;
   dl_iterate_phdr(

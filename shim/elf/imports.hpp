@@ -20,6 +20,9 @@ struct Import {
 // Stores what `replacement` gives for each, unless that is null.
 void rewrite_imports(const Placement& module, const std::function<void*(const Import&)>& replacement);
 
+// Replaces each variable of the module that has this value.
+void rewrite_variables(const Placement& module, const void* value, void* replacement);
+
 // These two take the loader's lock. The count rises with each library that is loaded.
 std::uint64_t count_module_loads();
 // Each is fully loaded, and stays so during its visit. False where memory has run out.

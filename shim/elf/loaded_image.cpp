@@ -30,6 +30,15 @@ ByteSpan LoadedImage::build_id() const {
   return {};
 }
 
+Span LoadedImage::data() const {
+  Span data;
+  for (const Elf64_Phdr& segment : segments_) {
+    const Address start = placement_.link->l_addr + segment.p_vaddr;
+    if (segment.p_type == PT_LOAD && (segment.p_flags & PF_W) != 0) data = {start, start + segment.p_memsz};
+  }
+  return data;
+}
+
 UnwindTables LoadedImage::unwind_tables() const {
   const Address header = address_of(placement_.eh_frame_header);
   for (const Elf64_Phdr& segment : segments_) {

@@ -17,6 +17,8 @@ class LoadedImage {
   std::span<const Elf64_Phdr> segments() const { return segments_; }
   ByteSpan build_id() const;
   std::string_view soname() const;
+  // Its last writable segment.
+  Span data() const;
   UnwindTables unwind_tables() const;
   SymbolTable exported_symbols() const;
   // The two tables of relocations, without those at their start that need no symbol.

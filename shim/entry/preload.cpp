@@ -1,4 +1,5 @@
 // The library's start under LD_PRELOAD.
+#include <link.h>
 #include <unistd.h>
 
 #include <exception>
@@ -8,6 +9,7 @@
 #include "shim/hooks/patching.hpp"
 #include "shim/os/files.hpp"
 #include "shim/os/private_heap.hpp"
+#include "shim/os/text.hpp"
 #include "shim/runtime/config.hpp"
 #include "shim/runtime/log.hpp"
 #include "shim/track/losses.hpp"
@@ -23,6 +25,17 @@ bool does_malloc_reach_us() {
   const bool arrived = os::private_heap::size_of(block) != 0;
   first_free(block);
   return arrived;
+}
+
+bool has_jvm() {
+  bool found = false;
+  dl_iterate_phdr(
+      [](dl_phdr_info* module, std::size_t, void* result) {
+        return static_cast<int>(*static_cast<bool*>(result) =
+                                    os::base_name(module->dlpi_name) == "libjvm.so");
+      },
+      &found);
+  return found;
 }
 
 void configure() {
@@ -41,10 +54,12 @@ void configure() {
 [[gnu::constructor]] void on_load() {
   hooks::choose_how_to_serve_new();
   const os::OwnScope scope;
-  if (hooks::mode == hooks::Mode::passive) {
+  if (hooks::mode == hooks::Mode::sanitized) {
     os::write_all(STDERR_FILENO, "memstat: warning: this program has a sanitizer, so nothing is tracked\n");
     return;
   }
+  // In a JVM that is already running, Agent_OnAttach comes next.
+  if (hooks::mode == hooks::Mode::loaded && has_jvm()) return;
   try {
     configure();
   } catch (const std::exception&) {

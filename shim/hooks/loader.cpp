@@ -26,7 +26,7 @@ extern "C" [[gnu::used]] Finder* memstat_choose_dlsym(void* handle, const char* 
   // It never starts tracking: its caller can be an allocator or a sanitizer that is still setting itself up.
   Finder* real = next::dlsym.peek();
   if (real == nullptr) return reinterpret_cast<Finder*>(os::oldest_definition("dlsym"));
-  if (os::inside_memstat || handle == RTLD_NEXT || mode == Mode::passive) return real;
+  if (os::inside_memstat || handle == RTLD_NEXT || mode == Mode::sanitized) return real;
   // A library that has just been loaded is about to be called.
   patch_new_modules();
   const Hook* hook = hook_named(name);

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "shim/hooks/allocator.hpp"
+#include "shim/hooks/threads.hpp"
 #include "shim/hotspot/java/callers.hpp"
 #include "shim/hotspot/tags.hpp"
 #include "shim/libc/libc.hpp"
@@ -81,7 +82,7 @@ constinit RealAllocator real_allocator{[](std::size_t bytes) { return next::mall
 void find_real_allocator() {
   real_allocator.malloc = next::malloc.get();
   real_allocator.free = next::free.get();
-  if (mode == Mode::passive) return;
+  if (mode == Mode::sanitized) return;
   const auto library = os::locate_module(reinterpret_cast<os::Address>(real_allocator.malloc));
   if (!library || library->contains(os::address_in_libc())) return;
   real_allocator.library = *library;
@@ -91,7 +92,10 @@ void find_real_allocator() {
 
 void* record_by_walking(void* block, std::size_t bytes, const os::Caller& caller, track::AccountId resized) {
   // No step is ever learnt then, so each block comes this way.
-  if (mode.load(std::memory_order_relaxed) == Mode::passive) return block;
+  const Mode now = mode.load(std::memory_order_relaxed);
+  if (now >= Mode::loaded) return block;
+  // Until a thread is known it is in the first pool, which then has no steps either.
+  if (now == Mode::attached && !track::this_thread.is_known) introduce_this_thread();
   return record_walked(block, bytes, classify::account_by_walking(caller, resized));
 }
 

@@ -97,7 +97,7 @@ void choose_how_to_serve_new() {
   if (service != Service::undecided) return;
   ensure_tracking();
   const os::OwnScope scope;
-  bool has_own = mode == Mode::passive;
+  bool has_own = mode == Mode::sanitized;
   for (Hook& hook : all_hooks) {
     if (hook.reach == Reach::cxx) hook.next = hidden_definition(hook.name);
     if (has_own || (hook.reach != Reach::cxx && &hook != &next::malloc.hook())) continue;

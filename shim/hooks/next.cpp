@@ -80,7 +80,7 @@ void start_tracking() {
     }
   }
   old_pthread_kill.next = os::oldest_definition(old_pthread_kill.name);
-  mode = is_sanitized ? Mode::passive : is_preloaded ? Mode::preloaded : Mode::late;
+  mode = is_sanitized ? Mode::sanitized : is_preloaded ? Mode::preloaded : Mode::loaded;
   find_real_allocator();
   if (is_sanitized) return;
   os::start_ns = os::clock_ns();

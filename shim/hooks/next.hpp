@@ -58,10 +58,12 @@ enum class Mode : std::uint8_t {
   not_started,
   // We come before the C library, so the loader binds the host's calls to us.
   preloaded,
-  // We were loaded later, and hear only of calls that have been patched.
-  late,
-  // The host runs under a sanitizer, which must see every call as it was made. The hooks only forward.
-  passive,
+  // We were loaded later, and have patched the libraries.
+  attached,
+  // In the last two the hooks only forward. We were loaded later, and no more.
+  loaded,
+  // The host has a sanitizer, which must see every call as it was made.
+  sanitized,
 };
 [[gnu::visibility("hidden")]] extern std::atomic<Mode> mode;
 
@@ -77,7 +79,7 @@ inline Mode ensure_tracking() {
 
 // The guard of all but the allocation hooks.
 inline bool only_forwards() {
-  return os::inside_memstat || ensure_tracking() == Mode::passive;
+  return os::inside_memstat || ensure_tracking() >= Mode::loaded;
 }
 
 // These take the loader's lock. The definition that the host's calls reach, and the one that a hook hides.

@@ -42,12 +42,15 @@ const Hook* hook_for(std::string_view name, const void* definition) {
 }
 
 bool is_patched_in(const Hook& hook) {
-  return is_patching && hook.next != nullptr && (hook.reach == Reach::optional || mode == Mode::late);
+  // The hook on mutexes serves only the compilers' figures, which must be watched from their start.
+  return is_patching && hook.next != nullptr &&
+         (hook.reach == Reach::optional ||
+          (mode != Mode::preloaded && &hook != &next::pthread_mutex_unlock.hook()));
 }
 
 void start_patching() {
   const os::OwnScope scope;
-  bool has_work = mode == Mode::late;
+  bool has_work = mode != Mode::preloaded;
   for (Hook& hook : all_hooks) {
     if (hook.reach != Reach::optional) continue;
     hook.next = first_definition(hook.name);
@@ -56,6 +59,10 @@ void start_patching() {
   dlerror();
   is_patching = has_work;
   patch_new_modules();
+}
+
+void patch_stored_pointer(const os::Placement& module, const Hook& hook) {
+  if (hook.next != nullptr) os::rewrite_variables(module, hook.next, reinterpret_cast<void*>(hook.ours));
 }
 
 void patch_new_modules() {

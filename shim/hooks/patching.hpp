@@ -4,6 +4,7 @@
 
 #include <string_view>
 
+#include "shim/elf/module.hpp"
 #include "shim/hooks/next.hpp"
 
 namespace memstat::hooks {
@@ -18,5 +19,8 @@ bool is_patched_in(const Hook& hook);
 // These two take the loader's lock. The first patches all that is loaded, and is called once.
 void start_patching();
 void patch_new_modules();
+
+// For a function that the module has looked up earlier, and keeps in a variable.
+void patch_stored_pointer(const os::Placement& module, const Hook& hook);
 
 }  // namespace memstat::hooks

@@ -11,6 +11,7 @@
 #include <cstdarg>
 #include <cstdlib>
 #include <cstring>
+#include <limits>
 #include <new>
 
 #include "shim/hooks/allocator.hpp"
@@ -121,6 +122,22 @@ void watch_first_thread() {
   host_threads = 1;
   track::enter_first_thread();
   watch_for_exit();
+}
+
+void watch_later_threads() {
+  has_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0;
+  // Their number is not known, so none counts as the last. A JVM ends by exit.
+  host_threads = std::numeric_limits<int>::max();
+  track::introduce_thread = introduce_this_thread;
+}
+
+void introduce_this_thread() {
+  const os::OwnScope scope;
+  track::this_thread.is_known = true;
+  if (track::claim_adopted_record()) watch_for_exit();
+  std::array<char, track::kLongestThreadName + 1> name{};
+  os::system_call(SYS_prctl, PR_GET_NAME, name.data());
+  track::set_thread_name(pthread_self(), hotspot::interpret_thread_name(name.data()));
 }
 
 void forget_threads_after_fork() {

@@ -9,6 +9,7 @@
 #include "shim/hotspot/reservations.hpp"
 #include "shim/hotspot/sizing.hpp"
 #include "shim/hotspot/tags.hpp"
+#include "shim/track/losses.hpp"
 
 namespace memstat::hotspot {
 namespace {
@@ -86,10 +87,11 @@ Category& find_or_add_category(Snapshot& snapshot, std::string_view name) {
 void add_jvm_figures(Snapshot& snapshot, const track::Readings& readings) {
   const LibJvm* jvm = libjvm();
   if (jvm == nullptr) return;
-  if (!jvm->has_tags()) return snapshot.notes.push_back({feature::kCategories, why_coarse(*jvm)});
   add_heap_file(snapshot);
+  if (!jvm->has_tags()) return snapshot.notes.push_back({feature::kCategories, why_coarse(*jvm)});
   add_nmt_overhead(snapshot, readings);
-  add_arenas(snapshot);
+  // Most arenas are then in blocks that have no tag.
+  if (!track::came_late) add_arenas(snapshot);
   add_class_count(snapshot, *jvm);
   add_metaspace_usage(find_or_add_category(snapshot, category::kClass));
 }

@@ -42,9 +42,12 @@ class AllocatorBooks {
   // Reading avoids the pages for which this is true, so that it brings none back from swap.
   std::function<bool(Address)> is_absent = [](Address) { return false; };
 
-  // Calls visit(chunk, is_free) from the chunk at the span's start to the span's end. False where a header
-  // made no sense before that. The chunks of for_each_fast_chunk look as if in use.
-  bool walk(Span span, const std::function<void(Span, bool)>& visit);
+  // Calls visit(chunk, is_free) from the chunk at the span's start on. Gives the span's end, or where a
+  // header made no sense. The chunks of for_each_fast_chunk look as if in use.
+  Address walk(Span span, const std::function<void(Span, bool)>& visit);
+  // The same for the chunks in use of a whole heap, which goes back a little where the heap changed under it.
+  // False where some of it could not be read.
+  bool for_each_used_chunk(const Heap& heap, const std::function<void(Span)>& visit);
   // The small free chunks that are only on lists. In no order.
   void for_each_fast_chunk(const std::function<void(Span)>& visit);
 
@@ -53,7 +56,11 @@ class AllocatorBooks {
 
  private:
   bool add_heaps(Address arena, Span program_heap);
-  std::optional<Address> word_at(Address address);
+  std::optional<Address> word_at(Address address) {
+    if (address - window_.start >= window_.end - window_.start && !move_window(address)) return std::nullopt;
+    return window_words_[(address - window_.start) / sizeof address];
+  }
+  bool move_window(Address address);
   bool is_in_thread_cache(Span chunk);
   bool is_in_a_heap(Address address) const;
 
@@ -61,8 +68,10 @@ class AllocatorBooks {
   std::vector<Heap> heaps_;
   // Sorted. The random key that marks a chunk in a thread's cache is one of them.
   std::vector<Address> possible_keys_;
-  Address page_ = 0;
-  std::vector<Address> page_words_;
+  // A copy of the memory that was read last, and how far the next may go.
+  Span window_;
+  std::vector<Address> window_words_;
+  Address read_limit_ = 0;
 };
 
 // Where a thread's stack ends here, the start of the thread's control block.

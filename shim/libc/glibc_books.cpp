@@ -131,16 +131,20 @@ bool AllocatorBooks::add_heaps(Address arena, Span program_heap) {
   return true;
 }
 
-std::optional<Address> AllocatorBooks::word_at(Address address) {
-  if (page_floor(address) != page_) {
-    page_ = 0;
-    page_words_.resize(page_bytes() / kWord);
-    if (is_absent(address) || !read_memory(page_floor(address), page_words_.data(), page_bytes()))
-      return std::nullopt;
-    page_ = page_floor(address);
+// Where chunks are small, several pages in one call are cheaper than a call for each.
+bool AllocatorBooks::move_window(Address address) {
+  constexpr std::size_t kMostBytes = 64 << 10;
+  const bool reads_ahead = address - window_.end < page_bytes();
+  Span wanted{page_floor(address), page_floor(address) + page_bytes()};
+  window_ = {};
+  if (is_absent(address)) return false;
+  while (reads_ahead && wanted.end < read_limit_ && wanted.end - wanted.start < kMostBytes &&
+         !is_absent(wanted.end)) {
+    wanted.end += page_bytes();
   }
-  if (page_ == 0) return std::nullopt;
-  return page_words_[(address - page_) / kWord];
+  window_words_.resize(kMostBytes / kWord);
+  if (read_memory(wanted.start, window_words_.data(), wanted.end - wanted.start)) window_ = wanted;
+  return window_.end != 0;
 }
 
 bool AllocatorBooks::is_in_a_heap(Address address) const {
@@ -159,23 +163,52 @@ bool AllocatorBooks::is_in_thread_cache(Span chunk) {
   return is_in_a_heap(key) || std::ranges::binary_search(possible_keys_, key);
 }
 
-bool AllocatorBooks::walk(Span span, const std::function<void(Span, bool)>& visit) {
-  for (Address start = span.start; start < span.end;) {
+Address AllocatorBooks::walk(Span span, const std::function<void(Span, bool)>& visit) {
+  read_limit_ = span.end;
+  Address start = span.start;
+  while (start < span.end) {
     const std::size_t bytes = word_at(start).value_or(0) & ~kFlags;
-    // A heap that was left behind ends in two markers, which are smaller than any chunk.
-    if (bytes < kSmallestChunkBytes || bytes > span.end - start)
-      return span.end - start < 2 * kSmallestChunkBytes;
+    if (bytes < kSmallestChunkBytes || bytes > span.end - start) {
+      // A heap that was left behind ends in two short markers, and the top can have come nearer meanwhile.
+      const bool is_top = bytes != 0 && bytes < kHeapSpanBytes && (start - kWord + bytes) % page_bytes() == 0;
+      if (is_top || span.end - start < 2 * kSmallestChunkBytes) start = span.end;
+      break;
+    }
     const Span chunk{start, start + bytes};
     const bool is_cached = is_in_thread_cache(chunk);
-    const std::optional<Address> next_size = word_at(chunk.end);
-    if (!next_size) return false;
-    const bool is_free = (*next_size & kPreviousInUse) == 0;
     // A free chunk repeats its size at its end.
-    if (is_free && word_at(chunk.end - kWord) != bytes) return false;
+    const std::optional<Address> last_word = word_at(chunk.end - kWord);
+    const std::optional<Address> next_size = word_at(chunk.end);
+    const bool is_free = (next_size.value_or(0) & kPreviousInUse) == 0;
+    if (!next_size || (is_free && last_word != bytes)) break;
     visit(chunk, is_free || is_cached);
     start = chunk.end;
   }
-  return true;
+  read_limit_ = 0;
+  return start;
+}
+
+bool AllocatorBooks::for_each_used_chunk(const Heap& heap, const std::function<void(Span)>& visit) {
+  // Chunks in use keep their places, so the walk starts again from one of the last few.
+  std::array<Address, 64> recent;
+  recent.fill(heap.chunks.start);
+  std::size_t visited = 0;
+  Address visited_end = 0;
+  Address from = heap.chunks.start;
+  for (std::size_t steps_back = 1;; steps_back *= 4) {
+    const std::size_t visited_before = visited;
+    window_ = {};
+    const Address stop = walk({from, heap.chunks.end}, [&](Span chunk, bool is_free) {
+      if (is_free || chunk.start < visited_end) return;
+      recent[visited++ % recent.size()] = chunk.start;
+      visited_end = chunk.end;
+      visit(chunk);
+    });
+    if (stop >= heap.chunks.end) return true;
+    if (visited != visited_before) steps_back = 1;
+    if (steps_back > recent.size()) return false;
+    from = recent[(visited - steps_back) % recent.size()];
+  }
 }
 
 void AllocatorBooks::for_each_fast_chunk(const std::function<void(Span)>& visit) {

@@ -61,13 +61,9 @@ bool for_each_kernel_mapping(const std::string& path,
 }
 
 Span read_program_heap() {
-  constexpr int kFieldsFromNameToStartOfHeap = 45;
-  const std::string text = read_file(own_proc_file("stat")).value_or("");
-  std::string_view fields = std::string_view(text).substr(text.rfind(')') + 1);
-  for (int skipped = 0; skipped < kFieldsFromNameToStartOfHeap; ++skipped) {
-    take_word(fields);
-  }
-  const auto start = static_cast<Address>(leading_number(fields).value_or(0));
+  constexpr int kStartOfHeapField = 47;
+  const auto start =
+      static_cast<Address>(read_stat_field(own_proc_file("stat"), kStartOfHeapField).value_or(0));
   return start == 0 ? Span{} : Span{start, std::max(start, page_ceiling(system_call(SYS_brk, 0)))};
 }
 

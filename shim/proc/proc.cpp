@@ -65,6 +65,16 @@ std::optional<std::int64_t> find_number(std::string_view lines, std::string_view
   return std::nullopt;
 }
 
+std::optional<std::int64_t> read_stat_field(const std::string& path, int number) {
+  // The second is the name, which can hold anything.
+  const std::string text = read_file(path).value_or("");
+  std::string_view fields = std::string_view(text).substr(text.rfind(')') + 1);
+  for (int skipped = 2; skipped < number; ++skipped) {
+    take_word(fields);
+  }
+  return leading_number(fields);
+}
+
 std::optional<std::int64_t> read_rss_bytes() {
   const std::string text = read_file(own_proc_file("statm")).value_or("");
   std::string_view figures = text;

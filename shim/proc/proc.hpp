@@ -32,6 +32,9 @@ std::optional<std::int64_t> read_number(const std::string& path);
 // The number on the line that starts with the key, as in "anon 4096" or "VmRSS: 4 kB".
 std::optional<std::int64_t> find_number(std::string_view lines, std::string_view key);
 
+// A number of /proc/PID/stat, by its place in proc(5).
+std::optional<std::int64_t> read_stat_field(const std::string& path, int number);
+
 // From the kernel's counters, so the cost does not depend on the process's size.
 std::optional<std::int64_t> read_rss_bytes();
 

@@ -54,6 +54,9 @@ void warn_of_settings(Config& config, const std::vector<BadSetting>& bad) {
         config, feature::kSettings,
         fmt::format("{}={}: expected {}; using the default", each.variable, each.value, each.expected));
   }
+}
+
+void warn_of_misspellings(Config& config) {
   for (const std::string_view name : os::variable_names_starting_with(kPrefix)) {
     if (const auto meant = misspelt_setting(name))
       warn_at_start(config, feature::kSettings,
@@ -77,14 +80,7 @@ void load_rules(Config& config) {
   }
 }
 
-}  // namespace
-
-void load_config() {
-  auto* config = new Config;
-  own_pid = getpid();
-  std::vector<BadSetting> bad;
-  config->settings = read_settings(os::find_variable, bad);
-  config->is_root = claim_settings();
+void adopt(Config* config, const std::vector<BadSetting>& bad) {
   config->start_unix_ns = os::clock_ns(CLOCK_REALTIME) - os::uptime_ns();
   std::array<char, PATH_MAX> directory{};
   if (os::system_call(SYS_getcwd, directory.data(), directory.size()) > 0)
@@ -104,6 +100,33 @@ void load_config() {
   if (config->settings.jit != JitMode::off) hotspot::jit::enable(config->settings.jit_pattern);
   if (config->settings.java_stacks) hotspot::java::start_naming_callers();
   the_config = config;
+}
+
+}  // namespace
+
+void load_config() {
+  auto* config = new Config;
+  own_pid = getpid();
+  std::vector<BadSetting> bad;
+  config->settings = read_settings(os::find_variable, bad);
+  config->is_root = claim_settings();
+  adopt(config, bad);
+  warn_of_misspellings(*config);
+}
+
+void load_agent_config(const Environment& variables) {
+  // It is never freed, since an exiting thread may be reading it.
+  Config* config = the_config == nullptr ? new Config : the_config;
+  config->notes.clear();
+  own_pid = getpid();
+  std::vector<BadSetting> bad;
+  config->settings = read_settings(variables, bad);
+  config->settings.jit = JitMode::off;
+  adopt(config, bad);
+}
+
+void add_standing_note(Note note) {
+  the_config->notes.push_back(std::move(note));
 }
 
 void update_config_after_fork() {

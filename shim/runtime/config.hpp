@@ -26,6 +26,10 @@ struct Config {
 
 // Reads the environment, warns of bad values, and sets up the classifier.
 void load_config();
+// The same for an agent, whose settings come with its request. A later call replaces them.
+void load_agent_config(const Environment& variables);
+// Adds to what each dump repeats. Only before the reporter has started.
+void add_standing_note(Note note);
 void update_config_after_fork();
 
 // Only after load_config.

@@ -77,7 +77,7 @@ bool print_patiently(std::string_view text, Nanoseconds patience_ns) {
 
 void open_log(LogLevel level) {
   first_standard_error = os::identify(STDERR_FILENO);
-  logger = new spdlog::logger("memstat", std::make_shared<StandardErrorSink>());
+  if (logger == nullptr) logger = new spdlog::logger("memstat", std::make_shared<StandardErrorSink>());
   logger->set_level(to_spdlog(level));
   logger->set_error_handler([](const std::string&) {});
 }

@@ -37,6 +37,7 @@ void* OwnThread::run(void* self) {
 }
 
 void OwnThread::measure_thread_storage() {
+  storage_bytes = 0;
   dl_iterate_phdr(
       [](dl_phdr_info* module, std::size_t, void*) {
         for (const Elf64_Phdr& segment : std::span(module->dlpi_phdr, module->dlpi_phnum)) {

@@ -45,13 +45,7 @@ std::optional<Bytes> ask_bytes_in_use() {
 std::optional<os::AllocatorBooks> read_allocator_books() {
   const std::optional<os::Placement> libc = os::locate_module(os::address_in_libc());
   if (!libc) return std::nullopt;
-  os::Span data;
-  const os::LoadedImage image(*libc);
-  for (const Elf64_Phdr& segment : image.segments()) {
-    const os::Address start = libc->link->l_addr + segment.p_vaddr;
-    if (segment.p_type == PT_LOAD && (segment.p_flags & PF_W) != 0) data = {start, start + segment.p_memsz};
-  }
-  return os::AllocatorBooks::read(data, os::read_program_heap());
+  return os::AllocatorBooks::read(os::LoadedImage(*libc).data(), os::read_program_heap());
 }
 
 FreeChunks::FreeChunks(os::AllocatorBooks& books, os::ResidentPages& pages) : books_(books), pages_(pages) {

@@ -11,7 +11,7 @@ namespace {
 
 Frame describe(track::FrameRecord& record) {
   Frame frame{.address = record.address};
-  if (record.module == nullptr) return frame;
+  if (record.module == nullptr) return {.address = record.address, .function = record.function};
   {
     const os::Guard guard(os::Lock::classifier);
     classify::function_of(record);

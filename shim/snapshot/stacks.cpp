@@ -22,6 +22,7 @@ Bytes first_stack_bytes(Bytes limit_bytes) {
 }  // namespace
 
 std::vector<Stack> measure_stacks(os::ResidentPages& pages) {
+  track::forget_adopted_threads(false);
   std::vector<Stack> stacks;
   track::for_each_thread([&](const track::ThreadRecord& thread) {
     if (thread.is_first && hotspot::libjvm() != nullptr && thread.guard_bytes == 0) return;

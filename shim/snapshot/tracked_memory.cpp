@@ -11,6 +11,7 @@
 #include "shim/snapshot/claims.hpp"
 #include "shim/snapshot/free_space.hpp"
 #include "shim/track/block_map.hpp"
+#include "shim/track/losses.hpp"
 #include "shim/track/mappings.hpp"
 
 namespace memstat::dump {
@@ -68,7 +69,10 @@ void TrackedMemory::for_each(const std::function<void(const Allocation&)>& visit
     const std::size_t header_bytes = key.overhead_bytes / sizeof(os::Address) * sizeof(os::Address);
     visit({start + header_bytes, block.bytes, track::category_of(block.account), origin_of(key.site)});
   });
+  for_each_mapping(visit);
+}
 
+void TrackedMemory::for_each_mapping(const std::function<void(const Allocation&)>& visit) {
   std::vector<AddressRange> files;
   os::for_each_kernel_mapping(std::string(os::kOwnProc) + "/maps", [&](const os::KernelMapping& mapping) {
     if (mapping.is_file() && mapping.name != "/dev/zero") files.push_back({mapping.start, mapping.end});
@@ -94,7 +98,8 @@ std::vector<AddressRange> TrackedMemory::dead_ranges() {
       part = claims.from(part.end);
       part.end = std::min(part.end, mapping.end);
       // HotSpot's mappings point only to its own blocks, which get no state where they are known.
-      const bool is_hotspots = part.row < kUnexplainedRow && part.row != track::kUnknown &&
+      const bool is_hotspots = !track::came_late && part.row < kUnexplainedRow &&
+                               part.row != track::kUnknown &&
                                is_hotspot_category(track::category_names[part.row]);
       if (part.row == kAllocatorRow || is_hotspots) dead.push_back({part.start, part.end});
       // An ended thread's control block still has its table of thread-local storage.

@@ -9,6 +9,7 @@ class TrackedMemory : public holders::Source {
  public:
   void for_each(const std::function<void(const holders::Allocation&)>& visit) override;
   std::vector<AddressRange> dead_ranges() override;
+  void for_each_mapping(const std::function<void(const holders::Allocation&)>& visit);
   std::string category_name(std::uint8_t category) override;
 
  private:

@@ -25,6 +25,15 @@ namespace memstat::track {
   count_allocation(block.account, block.bytes);
 }
 
+// For a block that we did not see allocated. False where a hook has since recorded one at that address.
+inline bool add_earlier_block(os::Address address, Block block) {
+  Block newer;
+  if (block_map.find(address).account != 0 || !block_map.insert(address, block, newer)) return false;
+  if (newer.account != 0) return block_map.insert(address, newer, block), false;
+  count_unbatched(block.account, block.bytes, 1);
+  return true;
+}
+
 // For an address that our private heap is about to use. A block that was freed past the hooks can have left
 // its record there, and free would then hand ours to the host's allocator.
 inline void clear_stale_block(const void* pointer) {

@@ -3,6 +3,7 @@
 #include "shim/libc/libc.hpp"
 #include "shim/os/system.hpp"
 #include "shim/track/batch_pool.hpp"
+#include "shim/track/threads.hpp"
 
 namespace memstat::track {
 namespace {
@@ -45,6 +46,7 @@ void count_in(Batch& batch, AccountId account, std::size_t bytes, int count) {
 }
 
 void review_rate(ThreadState& thread) {
+  if (const auto introduce = introduce_thread.load(); introduce != nullptr && !thread.is_known) introduce();
   const std::int64_t now_ns = os::clock_ns();
   const std::int64_t calls = thread.batch == nullptr ? kCallsBetweenReviews : kBatchedCallsBetweenReviews;
   const bool busy = now_ns - thread.last_review_ns < calls * kSecondNs / kBusyCallsPerSecond;
@@ -102,10 +104,7 @@ void settle_peak(Reading& reading, const Gauge& gauge) {
 }  // namespace
 
 void count_unbatched(AccountId account, std::size_t bytes, int count) {
-  const Amount change{static_cast<std::int64_t>(bytes) * count, count};
-  charge_account(account, change, change);
-  charge_category(category_of(account), change, change);
-  ledger.total_malloc.add(change);
+  charge_everywhere(account, {static_cast<std::int64_t>(bytes) * count, count});
 }
 
 void count_slowly(AccountId account, std::size_t bytes, int count) {

@@ -115,6 +115,24 @@ void charge_category(CategoryId id, Amount change, Amount high) {
   }
 }
 
+void charge_everywhere(AccountId account, Amount change) {
+  charge_account(account, change, change);
+  charge_category(category_of(account), change, change);
+  ledger.total_malloc.add(change);
+}
+
+void forget_peaks() {
+  const auto forget = [](auto& record) {
+    record.malloc.lower_peak_to_current();
+    record.mmap.committed.lower_peak_to_current();
+  };
+  for (SiteId id = 0; id < ledger.site_count; ++id) {
+    forget(ledger.sites[id]);
+  }
+  std::ranges::for_each(ledger.categories, forget);
+  ledger.total_malloc.lower_peak_to_current();
+}
+
 void charge_space(SiteId id, std::int64_t reserved_bytes, std::int64_t committed_bytes) {
   SiteRecord& site = ledger.sites[id];
   site.mmap.reserved_bytes += reserved_bytes;

@@ -119,7 +119,12 @@ inline CategoryId category_of(AccountId account) {
 // `high` is as for Gauge::add.
 void charge_account(AccountId account, Amount change, Amount high);
 void charge_category(CategoryId category, Amount change, Amount high);
+// The account, its site, its category and the total.
+void charge_everywhere(AccountId account, Amount change);
 void charge_space(SiteId site, std::int64_t reserved_bytes, std::int64_t committed_bytes);
+
+// Lowers every peak to the present figure.
+void forget_peaks();
 
 // Moves a site's memory to another category. Only while no thread has a batch.
 void recategorise(SiteId site, CategoryId category);

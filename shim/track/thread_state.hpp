@@ -25,6 +25,8 @@ struct ThreadState {
   std::atomic<bool> signalled_by_host{false};
   // One of the JVM's threads that free what a collection found dead. It never has a batch.
   std::atomic<bool> is_cleaner{false};
+  // False in a thread that was running before we came, until it first allocates or frees.
+  bool is_known = false;
   std::atomic<bool> is_detached{false};
   std::int64_t last_review_ns = 0;
   // Null before the thread's start routine, after its end, and on threads that glibc starts for itself.

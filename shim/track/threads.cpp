@@ -3,6 +3,7 @@
 #include <sys/auxv.h>
 #include <sys/resource.h>
 
+#include <cerrno>
 #include <cstring>
 #include <utility>
 
@@ -35,6 +36,7 @@ ThreadRecord* take_record() {
 // Under the lock.
 void put_record(ThreadRecord& record) {
   record.id = 0;
+  record.is_adopted = false;
   record.next_idle = unused_records;
   unused_records = &record;
 }
@@ -47,6 +49,7 @@ void release_unjoined(pthread_t thread) {
 
 void enter(os::Address stack_start, os::Address stack_end, PoolId pool, bool is_first) {
   ThreadState& thread = this_thread;
+  thread.is_known = true;
   thread.stack_start = stack_start;
   thread.stack_end = stack_end;
   // The creator may have named the thread already.
@@ -160,6 +163,43 @@ void set_thread_name(pthread_t thread, const ThreadName& name) {
   state.pool = pool;
   state.is_cleaner = name.is_cleaner;
   if (ThreadRecord* record = state.record) record->pool = pool;
+}
+
+void adopt_thread(pid_t id, os::Span stack, std::size_t guard_bytes, const ThreadName& name) {
+  ThreadRecord* record = take_record();
+  if (record == nullptr) return note_loss(Loss::out_of_memory);
+  record->is_first = false;
+  record->stack_start = stack.start;
+  record->stack_end = stack.end;
+  record->guard_bytes = guard_bytes;
+  record->pool = pool_for(name);
+  record->is_adopted = true;
+  record->id = id;
+}
+
+bool claim_adopted_record() {
+  const long id = os::system_call(SYS_gettid);
+  const os::Guard guard(os::Lock::threads);
+  for (ThreadRecord* record = records; record != nullptr; record = record->next) {
+    if (record->id != id || !record->is_adopted.exchange(false)) continue;
+    this_thread.stack_start = record->stack_start;
+    this_thread.stack_end = record->stack_end;
+    // Whether it is cannot be asked safely here, and HotSpot's are.
+    this_thread.is_detached = true;
+    this_thread.record = record;
+    return true;
+  }
+  return false;
+}
+
+void forget_adopted_threads(bool all) {
+  const long process = os::system_call(SYS_getpid);
+  for (ThreadRecord* record = records; record != nullptr; record = record->next) {
+    if (!record->is_adopted || (!all && os::system_call(SYS_tgkill, process, record->id.load(), 0) != -ESRCH))
+      continue;
+    const os::Guard guard(os::Lock::threads);
+    if (record->is_adopted) put_record(*record);
+  }
 }
 
 void for_each_thread(const std::function<void(const ThreadRecord&)>& visit) {

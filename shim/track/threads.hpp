@@ -22,6 +22,8 @@ struct ThreadRecord {
   std::atomic<pid_t> id{0};
   // The process's first thread. Its stack grows on demand, from stack_end down to at most stack_start.
   std::atomic<bool> is_first{false};
+  // It ran before we came, and will not tell us of its end.
+  std::atomic<bool> is_adopted{false};
   std::atomic<PoolId> pool{0};
   // Without glibc's guard page.
   std::atomic<os::Address> stack_start{0};
@@ -56,6 +58,15 @@ struct ThreadName {
 };
 
 void set_thread_name(pthread_t thread, const ThreadName& name);
+
+// For a thread that ran before we came.
+void adopt_thread(pid_t id, os::Span stack, std::size_t guard_bytes, const ThreadName& name);
+// Takes the calling thread's record over, if it has an adopted one. Only inside an OwnScope.
+bool claim_adopted_record();
+// Those that have ended, or all.
+void forget_adopted_threads(bool all);
+// Where it is set, a thread that is not known calls it as it first counts a block.
+inline constinit std::atomic<void (*)()> introduce_thread{nullptr};
 
 // The state of any live thread: static TLS lies at the same distance from every pthread_t.
 ThreadState& state_of(pthread_t thread);

@@ -29,7 +29,7 @@ TEST_CASE("the library needs only glibc") {
 }
 
 TEST_CASE("the library exports its hooks and nothing else") {
-  std::set<std::string> hooks = {"pthread_kill@GLIBC_2.2.5", "pthread_kill@@GLIBC_2.34"};
+  std::set<std::string> hooks = {"Agent_OnAttach", "pthread_kill@GLIBC_2.2.5", "pthread_kill@@GLIBC_2.34"};
 #define HOOK(reach, name, ...) \
   if (std::string_view(#reach) == "exported" || std::string_view(#reach) == "cxx") hooks.insert(#name);
 #include "shim/hooks/hooks.def"
