@@ -135,6 +135,13 @@ std::span<const std::string> frames_below_app(const Caller& caller) {
   return std::span(caller.stack).first(caller.app_index);
 }
 
+// In the words that libraries.toml matches.
+const char* way_in(const Caller& caller) {
+  if (caller.api().empty() || is_jdk_frame(caller.api())) return "";
+  return method_of(caller.api()).ends_with(".<init>") ? "\nthrough a library's constructor"
+                                                      : "\nthrough a library";
+}
+
 // An iterator or a stream takes most of its memory when it is first used, but is lost where it is made.
 std::optional<Caller> find_opener(std::span<const Caller> callers) {
   const Caller& user = callers.front();
@@ -214,9 +221,7 @@ Culprit find_culprit(const AppCode& app, const Subject& subject, Window window, 
   culprit.library = look_up_library(culprit.memory, native, {});
   if (callers.empty()) return culprit;
   for (Caller& caller : callers) {
-    const bool is_wrapped = !caller.api().empty() && !is_jdk_frame(caller.api());
-    caller.library = look_up_library(culprit.memory, native + (is_wrapped ? "\nthrough a library" : ""),
-                                     frames_below_app(caller));
+    caller.library = look_up_library(culprit.memory, native + way_in(caller), frames_below_app(caller));
   }
   const auto share = [&](const Caller& caller) { return search.amount(caller.bytes, caller.count); };
   // Classes and threads come from all over a program as it starts.

@@ -1,6 +1,7 @@
 #include "analyzer/explain/facts.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "analyzer/explain/charge.hpp"
 
@@ -12,6 +13,8 @@ constexpr Nanoseconds kLongestBurstNs = kSecondNs;
 constexpr Bytes kLeastBytes = 8 * kMB;
 constexpr Bytes kLeastSteadyBytes = 2 * kMB;
 constexpr Count kLeastBlocks = 100;
+// A start can have several stages.
+constexpr int kMostKnees = 3;
 
 // The counters' peaks are exact. The series knows of stacks too, and of reports that give no peaks.
 Peak peak_of(const Trend& trend, const Category& category) {
@@ -46,6 +49,16 @@ double pace_of(Sample from, Sample to) {
          static_cast<double>(std::max<Nanoseconds>(to.time_ns - from.time_ns, 1));
 }
 
+// Whether nearly all that had come was freed, and more has come at much the same pace since. As a young
+// generation grows, each wait for a collection can be many times as long as the last.
+bool repeats_itself(const Series& series, const Fall& fall, Sample trough) {
+  const Series before = between(series, 0, fall.from.time_ns);
+  const Nanoseconds begun_ns = largest_fall(before).amount() > 0 ? last_trough(before).time_ns : 0;
+  const Rise climb = lasting_rise(between(before, begun_ns, fall.from.time_ns));
+  return trough.amount <= fall.from.amount / 4 && climb.steps >= 2 &&
+         3 * pace_of(climb.from, climb.to) >= pace_of(trough, series.back());
+}
+
 bool is_burst(const Rise& rise) {
   return rise.done_ns - rise.under_way_ns <= kLongestBurstNs || rise.steps < 3;
 }
@@ -76,7 +89,8 @@ Facts::Facts(std::span<const Snapshot> dumps, const ExplainSettings& settings)
 Trend Facts::follow(const Subject& subject) const {
   Trend trend{.subject = subject, .memory = memory_of(subject, last()), .bytes = record.series(subject)};
   trend.owner = *std::ranges::max_element(subject, {}, [&](const std::string& name) {
-    return category_in(last(), name).committed_bytes - category_in(record.first(), name).committed_bytes;
+    const Bytes bytes = category_in(last(), name).committed_bytes;
+    return std::pair(bytes - category_in(record.first(), name).committed_bytes, bytes);
   });
   const Category& category = category_in(last(), subject.front());
   trend.peak = peak_of(trend, category);
@@ -90,8 +104,9 @@ Trend Facts::follow(const Subject& subject) const {
   Nanoseconds until_ns = record.end_ns();
   const Sample trough = last_trough(trend.bytes);
   const Bytes since_bytes = trend.bytes.back().amount - trough.amount;
-  if (trend.collected_bytes >= std::max(kLeastBytes, since_bytes / 4) &&
-      record.collections_since(trough.time_ns) == 0) {
+  const bool were_telling = trend.collected_bytes >= std::max(kLeastBytes, since_bytes / 4) ||
+                            (trend.collected_bytes >= kMB && repeats_itself(trend.bytes, fall, trough));
+  if (were_telling && record.collections_since(trough.time_ns) == 0) {
     trend.uncollected_bytes = since_bytes;
     until_ns = trough.time_ns;
   }
@@ -128,13 +143,17 @@ Rise Facts::rise_of(const Series& series, Amount least) const {
   if (whole.amount() < least) return whole;
 
   // A slow leak behind a fast start. Over a short time, a sliver of the whole is only the start settling.
-  const Rise tail = rise_since(series, knee_ns(series));
-  const Amount noise = largest_fall(between(series, tail.from.time_ns, tail.to.time_ns)).amount();
-  if (tail.keeps_pace && tail.amount() >= std::max(least, noise) &&
-      tail.duration_ns() >= whole.duration_ns() / 3 &&
-      pace_of(whole.from, tail.from) > 3 * pace_of(tail.from, tail.to) &&
-      (tail.amount() >= whole.amount() / 30 || tail.duration_ns() >= kLongestWarmUpNs)) {
-    return tail;
+  Nanoseconds knee = 0;
+  for (int tries = 0; tries < kMostKnees; ++tries) {
+    knee = knee_ns(between(series, knee, record.end_ns()));
+    const Rise tail = rise_since(series, knee);
+    const Amount noise = largest_fall(between(series, tail.from.time_ns, tail.to.time_ns)).amount();
+    if (tail.keeps_pace && tail.amount() >= std::max(least, noise) &&
+        tail.duration_ns() >= whole.duration_ns() / 3 &&
+        pace_of(whole.from, tail.from) > 3 * pace_of(tail.from, tail.to) &&
+        (tail.amount() >= whole.amount() / 30 || tail.duration_ns() >= kLongestWarmUpNs)) {
+      return tail;
+    }
   }
   if (whole.is_steady) return whole;
 
@@ -166,8 +185,12 @@ bool Facts::is_start_up(const Rise& rise) const {
 }
 
 Bytes Facts::least_bytes(const Rise& rise) const {
-  return rise.is_steady ? std::max(kLeastSteadyBytes, record.size_bytes() / 400)
-                        : std::max(kLeastBytes, record.size_bytes() / 100);
+  if (rise.is_steady) return std::max(kLeastSteadyBytes, record.size_bytes() / 400);
+  // A young process takes a few steps as each of its parts is first used.
+  if (record.is_timed() && rise.from.time_ns < kLongestWarmUpNs && !has_baseline(record)) {
+    return std::max(2 * kLeastBytes, record.size_bytes() / 25);
+  }
+  return std::max(kLeastBytes, record.size_bytes() / 100);
 }
 
 Bytes Facts::share_bytes(int percent) const {

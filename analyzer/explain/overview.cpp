@@ -32,6 +32,11 @@ std::string name_of_subject(const Trend& trend) {
                                                                      : trend.subject.front();
 }
 
+bool has_cut_report(const Record& record) {
+  return std::ranges::any_of(
+      record.dumps(), [](const Snapshot& dump) { return dump.incomplete && dump.source == Source::nmt; });
+}
+
 std::string describe_change(const Facts& facts) {
   const Record& record = facts.record;
   // Against an empty process, all would be change.
@@ -46,6 +51,13 @@ std::string describe_change(const Facts& facts) {
     after_bytes += trend.bytes.back().amount;
     parts.push_back({name_of_subject(trend), trend.bytes.back().amount - amount_at(trend.bytes, from_ns)});
   }
+  // A report's Total comes first, so a cut leaves it.
+  const Bytes seen_bytes = after_bytes - before_bytes;
+  if (has_cut_report(record) && record.first().total.committed_bytes > 0 &&
+      record.last().total.committed_bytes > 0) {
+    before_bytes = record.first().total.committed_bytes;
+    after_bytes = record.last().total.committed_bytes;
+  }
   std::string text = fmt::format(
       "{}, committed memory went from {} to {} ({})",
       record.is_timed() ? "Since " + format_duration(before.time_ns) + " after the start"
@@ -56,7 +68,11 @@ std::string describe_change(const Facts& facts) {
     text += fmt::format(", and RSS from {} to {}", format_size(*before.rss_bytes), format_size(*rss_bytes));
   }
   const std::string list = list_parts(parts, format_size_change);
-  return text + (list.empty() ? "." : ". The largest changes are " + list + ".");
+  text += list.empty() ? "." : ". The largest changes are " + list + ".";
+  if (const Bytes unseen_bytes = after_bytes - before_bytes - seen_bytes; unseen_bytes != 0) {
+    text += fmt::format(" {} is in the part that is cut off.", format_size_change(unseen_bytes));
+  }
+  return text;
 }
 
 std::string describe_present(const Facts& facts) {
@@ -123,16 +139,8 @@ void add_limits_of_input(const Facts& facts, std::vector<std::string>& notes) {
         "more than this "
         "total, the rest is there, and `memstat run` or `memstat inspect` shows it.");
   }
-  if (std::ranges::any_of(record.dumps(), [](const Snapshot& dump) {
-        return dump.incomplete && dump.source == Source::nmt;
-      })) {
+  if (has_cut_report(record))
     notes.emplace_back("A report is cut off, so only the categories that all reports have are compared.");
-    if (const Bytes before_bytes = record.first().total.committed_bytes;
-        before_bytes > 0 && last.total.committed_bytes > 0) {
-      notes.back() += fmt::format(" The reports' own Total went from {} to {}.", format_size(before_bytes),
-                                  format_size(last.total.committed_bytes));
-    }
-  }
   if (category_in(last, category::kJvm).committed_bytes > 0) {
     notes.emplace_back(
         "This JVM's own memory is all one category, as it is with a stripped libjvm.so. Growth in its "

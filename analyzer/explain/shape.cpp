@@ -31,7 +31,8 @@ Nanoseconds settled_part(Nanoseconds duration_ns) {
 
 // A level series may wobble, so this is where its highs and its lows had both come near their ends.
 Nanoseconds time_done(const Series& series, const Series& floor, const Rise& rise) {
-  const Amount near = rise.amount() / 20;
+  // A sample can come long after the low that it stands for.
+  const Amount near = std::clamp(largest_fall(series).amount() / 3, rise.amount() / 20, rise.amount() / 7);
   for (std::size_t index = 0; index < series.size(); ++index) {
     const Nanoseconds time_ns = series[index].time_ns;
     if (series[index].amount < rise.to.amount - near ||
@@ -66,12 +67,14 @@ bool has_stopped(const Series& floor, const Rise& rise, Nanoseconds pause_ns) {
   const Nanoseconds taken_ns =
       std::min(rise.done_ns - rise.under_way_ns, 2 * (rise.done_ns - time_at_share(floor, 50)));
   if (rise.level_ns() <= std::max(taken_ns / 4, pause_ns + pause_ns / 2)) return false;
-  // It must now gain far less than its last quarter did.
-  const Nanoseconds quarter_ns = std::max<Nanoseconds>(rise.done_ns - time_at_share(floor, 70), 1);
+  // It must now gain far less than it did, on the whole and in its last quarter.
+  const auto pace = [](Amount amount, Nanoseconds duration_ns) {
+    return static_cast<double>(amount) / static_cast<double>(std::max<Nanoseconds>(duration_ns, 1));
+  };
   const Nanoseconds watched_ns = settled_part(rise.level_ns());
   const Amount gain = amount_at(floor, rise.done_ns + watched_ns) - amount_at(floor, rise.done_ns);
-  return static_cast<double>(gain) / static_cast<double>(watched_ns) <
-         static_cast<double>(rise.amount()) / 4 / static_cast<double>(quarter_ns) / 2;
+  return pace(gain, watched_ns) < std::min(pace(rise.amount(), taken_ns) / 3,
+                                           pace(rise.amount(), rise.done_ns - time_at_share(floor, 70)) / 8);
 }
 
 }  // namespace

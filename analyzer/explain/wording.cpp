@@ -66,14 +66,20 @@ void add_resident_share(const Snapshot& dump, const Trend& trend, Finding& findi
                       : "The rest has been asked for, but not yet written to."));
 }
 
-void add_collections(const Record& record, const Rise& rise, const Library& library, Finding& finding) {
+void add_collections(const Record& record, const Trend& trend, const Rise& rise, const Library& library,
+                     Finding& finding) {
   const std::optional<Count> collections = record.collections_since(rise.from.time_ns);
   if (library.collection == Collection::never) {
     if (library.blame == Blame::caller) finding.evidence.emplace_back("No garbage collection frees this.");
   } else if (collections > 0) {
+    const auto last =
+        std::ranges::find(record.points(), record.points().back().gc_count, &TimelinePoint::gc_count);
+    const Bytes met_bytes = std::max<Bytes>(amount_at(trend.bytes, last->time_ns) - rise.from.amount, 0);
     finding.evidence.push_back(fmt::format(
-        "It has outlived {}{}.", counted(collections.value_or(0), "garbage collection"),
-        record.old_collections_since(rise.from.time_ns) == 0 ? ", all of the young generation" : ""));
+        "{} has outlived {}{}.",
+        met_bytes < rise.amount() / 2 ? fmt::format("Only {} of it", format_size(met_bytes)) : "It",
+        counted(collections.value_or(0), "garbage collection"),
+        record.old_collections_since(rise.from.time_ns) == 0 ? ", but none of the old generation" : ""));
   } else if (collections && library.collection != Collection::unknown) {
     finding.evidence.emplace_back("No garbage collection has run since it began.");
     finding.advice.emplace_back(
@@ -173,7 +179,7 @@ Finding describe_growth(const Facts& facts, const Trend& trend, const Rise& rise
   name_pool(culprit, finding);
   add_resident_share(facts.last(), trend, finding);
   advise(facts, culprit, finding);
-  if (!finding.levelled) add_collections(facts.record, rise, library, finding);
+  if (!finding.levelled) add_collections(facts.record, trend, rise, library, finding);
   name_caller(facts, culprit, finding);
   return finding;
 }

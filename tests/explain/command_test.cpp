@@ -120,6 +120,16 @@ TEST_CASE("explain does not clear a program of which it has seen one moment") {
              contains("too little to go on") && !contains("no growth"));
 }
 
+TEST_CASE("explain says what changed, and what a cut report cannot show") {
+  const std::string whole = read_file(nmt("jdk21/summary-after.txt"));
+  const std::string cut = whole.substr(0, whole.rfind('\n', whole.find("Code (reserved")));
+  const nlohmann::json answer = nlohmann::json::parse(
+      run_memstat({"explain", "--format", "json", nmt("jdk21/summary-before.txt"), "-"}, cut).out);
+  CHECK_THAT(answer.at("overview").dump(), contains("from 127.6MB to 150.2MB") && contains("Thread +2.1MB") &&
+                                               contains("+19.5MB is in the part that is cut off"));
+  CHECK_THAT(answer.at("notes").dump(), contains("A report is cut off") && contains("NMT does not see zlib"));
+}
+
 TEST_CASE("explain reads the JVM's own reports and diffs") {
   for (const std::string jdk : {"jdk08", "jdk11", "jdk17", "jdk21", "jdk25"}) {
     CAPTURE(jdk);

@@ -2,6 +2,7 @@
 #include "analyzer/explain/explain.hpp"
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <random>
 
@@ -201,6 +202,41 @@ TEST_CASE("threads that keep coming are a finding, unless they are the collector
   CHECK(threads("GC Thread", 60).empty());
 }
 
+TEST_CASE("threads of many pools are a program's start") {
+  Snapshot dump = in_seconds(dump_after(30, "Thread", [](int second) { return second / 2; }));
+  for (TimelinePoint& point : dump.timeline) {
+    point.threads = 6 * point.time_ns / kSecondNs;
+  }
+  for (const char* name : {"http", "rpc", "db", "timer", "cache"}) {
+    dump.thread_pools.push_back({.name = name, .threads = 36});
+  }
+  CHECK(verdict({dump}).empty());
+  dump.thread_pools = {{.name = "http", .threads = 160}};
+  CHECK(verdict({dump}) == "growth Thread 15");
+}
+
+TEST_CASE("a long wait for a collection is no leak, if short ones freed what came at the same pace") {
+  const auto with = [](const std::function<Bytes(int)>& megabytes) {
+    Snapshot dump = in_seconds(dump_after(60, "Other", megabytes));
+    for (TimelinePoint& point : dump.timeline) {
+      point.gc_count = point.time_ns < 5 * kSecondNs ? 0 : 1;
+    }
+    dump.categories[0].freed_after_gc_bytes = 8 * kMB;
+    return verdict({dump});
+  };
+  CHECK(with([](int second) { return 2 * (second < 5 ? second : second - 5); }) == "awaiting-gc Other 110");
+  // What was freed came at once, as the process started.
+  CHECK(with([](int second) { return second < 5 ? 8 : 2 * (second - 5); }) == "growth Other 110");
+}
+
+TEST_CASE("a cache whose evicted buffers wait for a collection is level") {
+  // Each low is sampled a little after its collection.
+  const std::array<Bytes, 18> megabytes = {5,  11, 16, 22, 29, 37, 38, 44, 54,
+                                           40, 49, 55, 41, 48, 56, 39, 50, 43};
+  CHECK(alarms({in_seconds(dump_after(18, "Other", [&](int second) { return megabytes.at(second - 1); }))})
+            .empty());
+}
+
 TEST_CASE("many classes of one kind are a finding, and as many different ones are a start") {
   Snapshot dump = in_seconds(dump_after(30, "Metaspace", [](int second) { return 2 * second; }));
   for (TimelinePoint& point : dump.timeline) {
@@ -218,8 +254,28 @@ TEST_CASE("many classes of one kind are a finding, and as many different ones ar
   CHECK_THAT(text_of({lambdas}), contains("shop.Getters$$Lambda") && contains("LambdaMetafactory"));
 
   // A few loaders, each with a whole application.
-  dump.class_loaders = {{"jobs.JobLoader", 30, 12'000}};
-  CHECK_THAT(text_of({dump}), contains("1. Metaspace: growth") && contains("30 jobs.JobLoader"));
+  dump.class_loaders = {{"jobs.reflect.JobLoader", 30, 12'000}};
+  CHECK_THAT(text_of({dump}), contains("1. Metaspace: growth") && contains("30 jobs.reflect.JobLoader"));
+}
+
+TEST_CASE("a few loaders that keep coming show behind a start of many classes") {
+  const auto run = [](int until_second) {
+    std::vector<Snapshot> dumps;
+    for (int seconds = 10; seconds <= 60; seconds += 10) {
+      const auto loaders = [&](Count second) { return std::min<Count>(second, until_second); };
+      Snapshot& dump = dumps.emplace_back(
+          in_seconds(dump_after(seconds, "Metaspace", [](int second) { return std::min(10 * second, 80); })));
+      for (TimelinePoint& point : dump.timeline) {
+        const Count second = point.time_ns / kSecondNs;
+        point.classes = std::min<Count>(2000 * second, 16'000) + loaders(second);
+      }
+      dump.categories.push_back({.name = "Class", .classes = ClassCounts{16'000 + loaders(seconds)}});
+      dump.class_loaders = {{"rules.RuleLoader", loaders(seconds), loaders(seconds)}};
+    }
+    return dumps;
+  };
+  CHECK_THAT(text_of(run(60)), contains("1. Metaspace: growth, 0B") && contains("40 rules.RuleLoader"));
+  CHECK(alarms(run(30)).empty());
 }
 
 TEST_CASE("Metaspace that is mostly empty is fragmented") {

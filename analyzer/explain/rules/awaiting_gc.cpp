@@ -29,6 +29,11 @@ std::vector<Finding> rules::awaiting_gc(const Facts& facts) {
             format_size(category_in(facts.last(), trend.subject.front()).freed_after_gc_bytes.value_or(0)),
             format_size(trend.peak.now_bytes))},
         .specificity = Specificity::proven};
+    if (trend.uncollected_bytes > trend.collected_bytes) {
+      finding.evidence.push_back(
+          fmt::format("{} has come since the last collection. Only the next can show that it is freed too.",
+                      format_size(trend.uncollected_bytes)));
+    }
     name_past_owners(facts, trend, culprit, finding);
     if (is_intended) {
       finding.advice = {library.waits};

@@ -95,10 +95,32 @@ void describe_gain(const Gain& gain, Count classes, Finding& finding) {
 }
 
 // Reflection and method handles make classes and loaders for as long as new code is reached, and then stop.
+bool is_jdks(std::string_view name) {
+  return name.starts_with("jdk.internal.reflect.") || name.starts_with("sun.reflect.") ||
+         name.starts_with("java.lang.invoke.");
+}
+
 Count least_count(std::string_view name, Count least) {
-  const bool is_jdks =
-      name.find("reflect.") != std::string_view::npos || name.starts_with("java.lang.invoke.");
-  return is_jdks ? std::max(10 * least, kManyAlike) : least;
+  return is_jdks(name) ? std::max(10 * least, kManyAlike) : least;
+}
+
+Count loaders_in(const Snapshot& dump) {
+  Count count = 0;
+  for (const LoaderGroup& group : dump.class_loaders) {
+    count += is_jdks(group.type) ? 0 : group.loaders;
+  }
+  return count;
+}
+
+// The course of the classes or, where the many of the start hide it, that of the loaders.
+Rise count_rise(const Facts& facts, const Series& classes) {
+  const Rise rise = facts.rise_of(classes, kSteadyLoaders);
+  const Series by_dump = facts.record.series_of_dumps(loaders_in);
+  const Rise loaders =
+      lasting_rise(between(by_dump, std::max(facts.warm_ns, facts.record.start_ns()), facts.record.end_ns()));
+  return !rise.keeps_pace && loaders.keeps_pace && loaders.amount() >= kSteadyLoaders
+             ? measured_in(classes, loaders)
+             : rise;
 }
 
 // The type of loader or the name of class that accounts for the new classes, if one does.
@@ -137,7 +159,7 @@ std::vector<Finding> rules::classes(const Facts& facts) {
   const Trend* trend = facts.trend_of(category::kClass);
   if (trend == nullptr) return {};
   const Series counts = facts.record.series([](const TimelinePoint& point) { return point.classes; });
-  const Rise count = facts.rise_of(counts, kSteadyLoaders);
+  const Rise count = count_rise(facts, counts);
   const bool is_late = exceeds_allowance(facts, trend->late_rise);
   // Metaspace is committed in steps, so a slow leak shows better in the count.
   const bool goes_by_count = !is_late && count.keeps_pace && !trend->rise.keeps_pace;
@@ -148,7 +170,11 @@ std::vector<Finding> rules::classes(const Facts& facts) {
 
   // The classes of the start are all different, so those of the second half tell whether one kind prevails.
   const Count recent = counts.back().amount - amount_at(counts, rise.to.time_ns - rise.duration_ns() / 2);
-  const auto kind_in = [&](Window each) {
+  // Where classes are seen to be unloaded, those that wait for it prove nothing.
+  const bool come_and_go =
+      largest_fall(counts).amount() >= std::max(kSteadyLoaders, recent) && !count.keeps_pace;
+  const auto kind_in = [&](Window each) -> std::optional<std::string> {
+    if (come_and_go) return std::nullopt;
     const Count all = classes_gained(each);
     return prevailing_kind(gain_in(each), rise.keeps_pace ? std::min(all, 2 * recent) : all, rise.keeps_pace);
   };

@@ -14,6 +14,8 @@ namespace {
 constexpr Count kManyThreads = 100;
 // Enough, where they are of one pool and keep coming.
 constexpr Count kSteadyThreads = 25;
+// HotSpot has at least so many small records of each.
+constexpr Count kBlocksPerThread = 2;
 constexpr Bytes kYoungStackBytes = 64 * kMB;
 constexpr Bytes kLaterStackBytes = 8 * kMB;
 
@@ -31,11 +33,20 @@ std::vector<Finding> rules::threads(const Facts& facts) {
   if (trend == nullptr) return {};
   const Series counts = facts.record.series([](const TimelinePoint& point) { return point.threads; });
   const Rise count = facts.rise_of(counts, kSteadyThreads);
-  const Culprit culprit = find_culprit(facts.app, trend->subject, facts.window_of(counts, count));
-  const bool keeps_coming = count.keeps_pace && count.amount() >= kSteadyThreads && culprit.pool &&
-                            culprit.pool->now.threads >= kSteadyThreads &&
-                            !is_jvms_pool(culprit.pool->now.name);
-  const bool are_many = keeps_coming || (count.amount() >= kManyThreads && !facts.is_start_up(count));
+  const Window window = facts.window_of(counts, count);
+  const Culprit culprit = find_culprit(facts.app, trend->subject, window);
+
+  // A program that starts fills many pools, each a little.
+  const Count gained = counts.back().amount - amount_at(counts, facts.record.time_of(*window.before));
+  const bool is_one_pool =
+      culprit.pool && culprit.pool->threads >= gained / 2 && !is_jvms_pool(culprit.pool->now.name);
+  const bool is_one_caller = culprit.largest && culprit.largest->count >= gained / 2 * kBlocksPerThread;
+  const bool is_starting = window.before == &facts.record.nothing() &&
+                           count.from.time_ns < kLongestWarmUpNs && !is_one_pool && !is_one_caller;
+  const bool keeps_coming =
+      count.keeps_pace && count.amount() >= kSteadyThreads && (is_one_pool || is_one_caller);
+  const bool are_many =
+      keeps_coming || (count.amount() >= (is_starting ? 5 : 1) * kManyThreads && !facts.is_start_up(count));
 
   // Stacks fill on after the last thread has started, so where there are many, their count gives the shape.
   const Rise rise = are_many ? measured_in(trend->bytes, count) : trend->rise;
@@ -56,9 +67,7 @@ std::vector<Finding> rules::threads(const Facts& facts) {
     finding.advice.emplace_back(
         "Set transparent huge pages to madvise, or update to a JDK that keeps them off stacks.");
   }
-  if (are_many && culprit.largest &&
-      culprit.largest->count >= (culprit.pool ? culprit.pool->threads : count.amount()) / 2)
-    name_caller(facts, culprit, finding);
+  if (are_many && is_one_caller) name_caller(facts, culprit, finding);
   finding.specificity = Specificity::proven;
   finding.covers = {category::kInternal, "Synchronization", "Lib jvm", "Lib c", owner::kKernel};
   return {finding};
