@@ -63,6 +63,20 @@ Bytes growth_outside_rss(const Record& record) {
   return std::max<Bytes>(series.back().amount - series.front().amount, 0);
 }
 
+// Such as the files that an earlier run left in a tmpfs.
+std::optional<Finding> large_outside(const Facts& facts, const char* owner, const std::string& what,
+                                     Bytes bytes, bool lacks_history) {
+  if (!facts.is_near_limit || bytes < first_ceiling_of(facts.last()) / 3) return std::nullopt;
+  return Finding{.kind = FindingKind::outside_process,
+                 .owner = owner,
+                 .bytes = bytes,
+                 .levelled = !lacks_history,
+                 .summary = fmt::format("{} came to {}, of a limit of {}.", what, format_size(bytes),
+                                        format_size(limit_of(facts.last()))),
+                 .evidence = {lacks_history ? "This dump does not show whether it grows."
+                                            : "It was there from the start."}};
+}
+
 }  // namespace
 
 Bytes limit_of(const Snapshot& dump) {
@@ -73,12 +87,15 @@ Bytes limit_of(const Snapshot& dump) {
   return bytes < kUnlimitedBytes ? bytes : 0;
 }
 
+Bytes first_ceiling_of(const Snapshot& dump) {
+  return dump.cgroup ? dump.cgroup->high_bytes.value_or(limit_of(dump)) : 0;
+}
+
 bool is_close_to_limit(const Snapshot& dump) {
   if (!dump.cgroup || limit_of(dump) == 0) return false;
   // A threshold is where the user draws that line.
   const int percent = dump.process && dump.process->trigger == Trigger::threshold ? 50 : 80;
-  return demand_of(levels_of(*dump.cgroup)) >=
-         dump.cgroup->high_bytes.value_or(limit_of(dump)) / 100 * percent;
+  return demand_of(levels_of(*dump.cgroup)) >= first_ceiling_of(dump) / 100 * percent;
 }
 
 Bytes demand_of(const CgroupLevels& levels) {
@@ -159,7 +176,9 @@ std::optional<Finding> growth_outside(const Facts& facts, const char* owner, con
   Bytes least_bytes = std::max(64 * kMB, std::min(cgroup->charge_bytes / 10, facts.record.size_bytes() / 2));
   if (limit_bytes > 0) least_bytes = std::min(least_bytes, std::max(8 * kMB, limit_bytes / 10));
   const Rise rise = facts.rise_of(series, least_bytes);
-  if (rise.amount() < least_bytes || facts.is_start_up(rise)) return std::nullopt;
+  if (rise.amount() < least_bytes || facts.is_start_up(rise)) {
+    return large_outside(facts, owner, what, series.back().amount, is_bound);
+  }
 
   Finding finding = describe_rise(facts, owner, what, rise);
   finding.kind = FindingKind::outside_process;

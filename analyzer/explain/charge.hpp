@@ -27,6 +27,8 @@ inline constexpr char kSharedMemory[] = "Shared Memory";
 
 // Where the kernel kills or, without that, where it throttles. 0 without either.
 Bytes limit_of(const Snapshot& dump);
+// memory.high, or else the same.
+Bytes first_ceiling_of(const Snapshot& dump);
 // Whether what the kernel cannot drop, or has swapped out, is close to the limit or to memory.high.
 bool is_close_to_limit(const Snapshot& dump);
 // What the kernel cannot drop, in memory or in swap. It kills when that passes the limit and the room in
@@ -47,8 +49,8 @@ using LevelOf = std::function<Bytes(const CgroupLevels&)>;
 // From the timeline, or else from the dumps.
 Series series_of_levels(const Facts& facts, const LevelOf& level_of);
 
-// The growth of a part outside the process, if it is worth a finding. Unrelated processes can share a cgroup,
-// so that takes a limit that is near, or a cgroup that the process has nearly to itself.
+// The growth or the size of a part outside the process, if it is worth a finding. Unrelated processes can
+// share a cgroup, so that takes a limit that is near, or a cgroup that the process has nearly to itself.
 std::optional<Finding> growth_outside(const Facts& facts, const char* owner, const std::string& what,
                                       const LevelOf& level_of);
 

@@ -128,7 +128,7 @@ void read_resident_row(Fields fields, Resident& resident) {
 void read_cgroup_row(Fields fields, Cgroup& cgroup, Snapshot& snapshot) {
   const auto read = [&](const char* label, auto& member) {
     const std::optional<Bytes> bytes = size_after(label, fields);
-    if (bytes) member = *bytes;
+    if (bytes) member = bytes.value_or(0);
     return bytes.has_value();
   };
   read("this process", cgroup.process_bytes);

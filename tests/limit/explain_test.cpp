@@ -158,6 +158,15 @@ TEST_CASE("limit: flags that cannot fit are a diagnosis, but not where a leak ta
   CHECK(Answer([](Pod& pod, Bytes minutes) { pod.heap_bytes = 6 * minutes * kMB; }).rules.empty());
 }
 
+TEST_CASE("limit: a dump without history blames what is large, and not the flags") {
+  const auto alone = [](const History& history) { return Answer({moment(history, 60)}).rules; };
+  CHECK(alone([](Pod& pod, Bytes) { pod.cgroup.shared_memory_bytes = 600 * kMB; }) == "shared_memory");
+  CHECK(alone([](Pod& pod, Bytes) { pod.zlib_bytes = 600 * kMB; }) == "largest");
+  CHECK(alone([](Pod& pod, Bytes) { pod.sizing.max_heap_bytes = 2 * kGB; }) == "heap");
+  CHECK(Answer([](Pod& pod, Bytes) { pod.cgroup.shared_memory_bytes = 500 * kMB; }).rules ==
+        "shared_memory (levelled)");
+}
+
 TEST_CASE("limit: a tmpfs that fills is named, and one that is level is no alarm") {
   const auto fill = [](Pod& pod, Bytes bytes) {
     pod.cgroup.shared_memory_bytes = bytes;

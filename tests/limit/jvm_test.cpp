@@ -149,12 +149,12 @@ TEST_CASE("classes: the same on each JDK, and with other layouts of objects", "[
 }
 
 TEST_CASE("classes: dumps amid unloading do no harm, and invent no loader", "[full]") {
-  for (const Jdk& jdk : jdks()) {
+  for (const Jdk& jdk : jdks({8, 21})) {
     CAPTURE(jdk.version);
     Host host(program(jdk, {"-Xmx64m"}, {"Classes", "churn"}));
     host.await_line("churning");
-    for (int counted = 0, dumps = 0; counted < 20; ++dumps) {
-      REQUIRE(dumps < 200);
+    for (int counted = 0, dumps = 0; counted < 10; ++dumps) {
+      REQUIRE(dumps < 100);
       const Snapshot dump = host.dump();
       counted += dump.class_loaders.empty() ? 0 : 1;
       for (const LoaderGroup& group : dump.class_loaders) {

@@ -95,12 +95,13 @@ void check_parts(const Answer& answer, const Snapshot& dump, const std::string& 
 void check_kill(const Results& results, const std::string& kind, const std::string& owner,
                 const std::string& words) {
   check_killed(results);
+  const std::string alarm = kind + " " + owner;
   for (const std::vector<int>& numbers : {std::vector{1, 2}, {1}, {2}}) {
     const Snapshot last = results.dump(numbers.back());
     const Answer answer = results.explain(numbers);
     CAPTURE(numbers, answer.text);
     CHECK(last.process.value().trigger == Trigger::threshold);
-    CHECK(answer.alarms() == kind + " " + owner);
+    CHECK(answer.alarms() == alarm);
     CHECK_THAT(answer.text,
                contains("of its limit of 128.0MB:") && contains("the kernel kills") && contains(words));
     CHECK(answer.limit().at("limit_bytes") == kLimitBytes);

@@ -8,7 +8,7 @@ namespace memstat::explanation {
 
 std::vector<Finding> rules::caches(const Facts& facts) {
   const Cgroup cgroup = facts.last().cgroup.value_or(Cgroup());
-  const Bytes ceiling_bytes = cgroup.high_bytes.value_or(limit_of(facts.last()));
+  const Bytes ceiling_bytes = first_ceiling_of(facts.last());
   if (ceiling_bytes == 0 || cgroup.charge_bytes < ceiling_bytes / 10 * 9) return {};
 
   std::vector<Finding> findings;

@@ -13,27 +13,32 @@ namespace {
 
 constexpr Bytes kHeapStepBytes = 8 * kMB;
 
-// What the cgroup needs besides the heap. Whatever leaks would fill any limit, and is no fault of the flags.
+// What the cgroup needs besides the heap. A leak would fill any limit and is no fault of the flags, so a
+// large part counts only as far as it has been seen to be level.
 Bytes bytes_beside_heap(const Facts& facts, const CgroupLevels& levels) {
   const Snapshot& dump = facts.last();
   const Bytes least_bytes = limit_of(dump) / 10;
-  const auto leaked_bytes = [&](const Rise& rise) {
-    return rise.amount() >= least_bytes && !facts.is_levelled(rise) ? rise.amount() : 0;
+  const auto if_large = [&](Bytes bytes) { return bytes >= least_bytes ? bytes : 0; };
+  const auto suspect_bytes = [&](const Series& series, const Rise& rise) {
+    return if_large(series.size() == 1 ? series.back().amount : facts.is_levelled(rise) ? 0 : rise.amount());
   };
   const Bytes swap_bytes = dump.resident.swap_bytes.value_or(0);
-  Bytes bytes = levels.process_bytes + swap_bytes - touched_heap_bytes(dump);
+  Bytes bytes = levels.process_bytes + swap_bytes - touched_heap_bytes(dump) -
+                if_large(resident_bytes(dump, RowKind::allocator)) -
+                if_large(dump.resident.unexplained_bytes);
   for (const Trend& trend : facts.trends) {
     if (trend.memory == Memory::heap || trend.memory == Memory::mapped) continue;
     Bytes held_bytes = resident_bytes(dump, RowKind::category, trend.subject) + swap_bytes;
     if (trend.memory == Memory::threads) held_bytes += resident_bytes(dump, RowKind::stacks);
     if (trend.memory == Memory::unsplit) held_bytes = category_in(dump, category::kJvm).malloc.bytes;
-    bytes -= std::min(held_bytes, leaked_bytes(trend.rise) + trend.uncollected_bytes);
+    bytes -= if_large(std::min(held_bytes, suspect_bytes(trend.bytes, trend.rise) + trend.uncollected_bytes));
   }
   // Far from the limit, the rest of the cgroup may be strangers that come and go.
   if (!facts.is_near_limit) return std::max<Bytes>(bytes, 0);
   for (const auto part : {&CgroupLevels::shared_memory_bytes, &CgroupLevels::other_processes_bytes,
                           &CgroupLevels::kernel_bytes}) {
-    bytes += levels.*part - leaked_bytes(lasting_rise(series_of_levels(facts, part)));
+    const Series series = series_of_levels(facts, part);
+    bytes += levels.*part - suspect_bytes(series, lasting_rise(series));
   }
   return std::max<Bytes>(bytes, 0);
 }
