@@ -16,7 +16,9 @@
 #include "analyzer/commands/dump.hpp"
 #include "analyzer/commands/explain.hpp"
 #include "analyzer/commands/export.hpp"
+#include "analyzer/commands/gate.hpp"
 #include "analyzer/commands/inspect.hpp"
+#include "analyzer/commands/learn.hpp"
 #include "analyzer/commands/run.hpp"
 #include "analyzer/commands/show.hpp"
 #include "analyzer/commands/top.hpp"
@@ -33,6 +35,7 @@ constexpr const char* kExamples = R"(Examples:
   memstat run -- java -jar app.jar      start a program under libmemstat.so
   memstat dump 4242 > before.txt        its native memory, now
   memstat diff before.txt after.txt --max-growth Zlib=10MB
+  memstat gate memory -- mvn verify     fail a build that is over what `memstat learn` saw
   memstat COMMAND --help                a command's flags and examples
 
 Exit status: 0 fine, 1 over budget, 2 bad usage or input.)";
@@ -93,16 +96,23 @@ Examples:
   add_run_flags(flags, options.flags);
 }
 
-// Cuts the program off the arguments of `run`: what follows "--" or, where there are no flags, all.
+// Cuts the program off the arguments of a command that starts one: what follows "--" or, for a `run` without
+// flags, all.
 std::vector<std::string> take_program(int& argc, char** argv) {
-  if (argc < 3 || std::string_view(argv[1]) != "run") return {};
+  const std::string_view name = argc < 3 ? "" : argv[1];
+  if (name != "run" && name != "learn" && name != "gate") return {};
   char** end = argv + argc;
-  bool has_flags = argv[2][0] == '-';
+  bool has_flags = name != "run" || argv[2][0] == '-';
   char** cut = has_flags ? std::find(argv + 2, end, std::string_view("--")) : argv + 2;
   bool wants_help =
       std::any_of(argv + 2, cut, [](std::string_view word) { return word == "--help" || word == "-h"; });
-  if (cut == end && !wants_help)
-    throw InputError("run: the program must follow --, as in: memstat run FLAGS -- java -jar app.jar");
+  if (cut == end && !wants_help) {
+    throw InputError(
+        fmt::format("{0}: the program must follow --, as in: memstat {0} {1} -- java -jar app.jar", name,
+                    name == "run"     ? "FLAGS"
+                    : name == "learn" ? "-o FOLDER"
+                                      : "FOLDER"));
+  }
   argc = static_cast<int>(cut - argv);
   return {has_flags && cut != end ? cut + 1 : cut, end};
 }
@@ -119,6 +129,13 @@ void add_show(CLI::App& app, Action& action) {
   flags.add_option("--level", options.level, "detail adds the call sites")
       ->check(CLI::IsMember({"summary", "detail"}));
   flags.add_option("--scale", options.scale, "B, KB, MB or GB");
+}
+
+void add_verdict_flags(CLI::App& flags, std::string& format, std::string& color) {
+  flags.add_option("--format", format)
+      ->check(CLI::IsMember({"text", "table", "verdict", "json", "markdown", "junit"}));
+  flags.add_option("--color", color, "auto: on a terminal, unless NO_COLOR is set")
+      ->check(CLI::IsMember({"auto", "always", "never"}));
 }
 
 void add_diff(CLI::App& app, Action& action) {
@@ -142,13 +159,55 @@ Exit status: 0 within the limits, 1 over one, 2 bad usage or input.)");
   flags.add_option("--budget", options.budget, "A TOML file of limits, as `memstat budget` prints")
       ->type_name("FILE")
       ->allow_extra_args(false);
-  flags.add_option("--format", options.format)
-      ->check(CLI::IsMember({"text", "table", "json", "markdown", "junit"}));
+  add_verdict_flags(flags, options.format, options.color);
   flags.add_option("--level", options.level, "detail adds the call sites")
       ->check(CLI::IsMember({"summary", "detail"}));
   flags.add_option("--scale", options.scale, "B, KB, MB or GB, for the text format");
-  flags.add_option("--color", options.color, "auto: on a terminal, unless NO_COLOR is set")
-      ->check(CLI::IsMember({"auto", "always", "never"}));
+}
+
+void add_margin(CLI::App& flags, std::string& margin) {
+  flags.add_option("--margin", margin, "The least room above what the runs showed [128KB]")
+      ->type_name("SIZE|PERCENT");
+}
+
+void add_jvm_choice(CLI::App& flags, std::string& jvm) {
+  flags.add_option("--jvm", jvm,
+                   "Of several JVMs, measure the one with this in its main class or command line");
+}
+
+void add_learn(CLI::App& app, Action& action, std::vector<std::string> command) {
+  auto [flags, options] =
+      add_command(app, action, learn_command, "learn", "Run a workload several times, and write its budget",
+                  R"(The workload follows --. Limits that you have written or edited are kept.
+
+Examples:
+  memstat learn -o memory -- java -jar workload.jar
+  memstat learn -o memory --runs 10 --margin 1MB -- mvn verify)");
+  options.command = std::move(command);
+  flags.add_option("-o,--output", options.folder, "Where budget.toml and baseline.json go")
+      ->type_name("FOLDER")
+      ->required();
+  flags.add_option("--runs", options.runs, "More runs give tighter limits [5]")
+      ->check(CLI::Range(1, 1000).description(""));
+  add_margin(flags, options.margin);
+  add_jvm_choice(flags, options.jvm);
+}
+
+void add_gate(CLI::App& app, Action& action, std::vector<std::string> command) {
+  auto [flags, options] =
+      add_command(app, action, gate_command, "gate", "Run a workload once, and check it against its budget",
+                  R"(The workload follows --, and its output goes to stderr.
+
+Examples:
+  memstat gate memory -- java -jar workload.jar
+  memstat gate memory --format junit --dump target/now.json -- mvn verify > target/memory.xml
+
+Exit status: 0 within the limits, 1 over one, 2 not measured.)");
+  options.command = std::move(command);
+  flags.add_option("FOLDER", options.folder, "As `memstat learn` wrote it")->required();
+  add_verdict_flags(flags, options.format, options.color);
+  flags.add_option("--dump", options.dump, "Keep the run's dump in this .json file")->type_name("FILE");
+  add_jvm_choice(flags, options.jvm);
 }
 
 void add_budget(CLI::App& app, Action& action) {
@@ -160,6 +219,7 @@ void add_budget(CLI::App& app, Action& action) {
       ->required();
   flags.add_flag("--growth", options.growth,
                  "Limit growth from BEFORE, not size: for a baseline that each job makes anew");
+  add_margin(flags, options.margin);
 }
 
 void add_period(CLI::App& flags, const char* name, std::chrono::milliseconds& period,
@@ -295,12 +355,15 @@ int run_command_line(int argc, char** argv) {
   Action action;
   // One add_ call for each command, in the order of the help.
   add_inspect(app, action);
-  add_run(app, action, take_program(argc, argv));
+  const std::vector<std::string> program = take_program(argc, argv);
+  add_run(app, action, program);
   add_attach(app, action);
   add_dump(app, action);
   add_top(app, action);
   add_show(app, action);
   add_diff(app, action);
+  add_learn(app, action, program);
+  add_gate(app, action, program);
   add_budget(app, action);
   add_explain(app, action);
   add_export(app, action);

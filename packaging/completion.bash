@@ -13,7 +13,7 @@ _memstat() {
     return
   fi
   for ((at = 2; at < COMP_CWORD; at++)); do
-    [[ $command == run && ${COMP_WORDS[at]} == -- ]] || continue
+    [[ $command =~ ^(run|learn|gate)$ && ${COMP_WORDS[at]} == -- ]] || continue
     if ((at + 1 == COMP_CWORD)); then mapfile -t COMPREPLY < <(compgen -c -- "$word"); fi
     return
   done

@@ -1,15 +1,19 @@
 #include "analyzer/commands/diff.hpp"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <filesystem>
 #include <map>
 
 #include "analyzer/commands/report_flags.hpp"
+#include "analyzer/compare/conditions.hpp"
 #include "analyzer/compare/output/writers.hpp"
 #include "analyzer/read/load.hpp"
 #include "analyzer/warn.hpp"
+#include "analyzer/workload/launchers.hpp"
 
 namespace memstat {
 namespace {
@@ -25,10 +29,15 @@ Budget budget_of(const DiffOptions& options) {
   return budget;
 }
 
+bool limits_growth(const Budget& budget) {
+  return std::ranges::count(budget.limits, Bound::growth, &Limit::bound) > 0;
+}
+
 Comparison compare_files(const std::vector<std::string>& files, const Budget& budget) {
   const IfIncomplete policy = budget.empty() ? IfIncomplete::warn : IfIncomplete::refuse;
   const auto load = [&](const std::string& file) {
     Report report = load_report(file, policy);
+    if (!budget.empty()) refuse_launcher_dump(report.name, report.snapshot);
     if (report.baseline && files.size() == 2) {
       warn(report.name + " is a diff, so its present values are used");
       // It lists only the sites that changed.
@@ -40,10 +49,18 @@ Comparison compare_files(const std::vector<std::string>& files, const Budget& bu
   Report first = load(files[0]);
   if (files.size() == 2) {
     Comparer comparer(std::move(first));
-    return std::move(comparer).with(load(files[1]));
+    Comparison comparison = std::move(comparer).with(load(files[1]));
+    std::error_code error;
+    const bool is_twice = files[0] == files[1] || std::filesystem::equivalent(files[0], files[1], error) ||
+                          is_one_dump(comparison);
+    const std::string twice =
+        fmt::format("{} and {} are the same dump, so nothing can have grown", files[0], files[1]);
+    if (is_twice && limits_growth(budget)) throw InputError(twice);
+    if (is_twice) comparison.notes.push_back(twice + ".");
+    return comparison;
   }
   if (first.baseline) return compare_with_baseline(std::move(first));
-  if (budget.empty() || std::ranges::count(budget.limits, Bound::growth, &Limit::bound) > 0) {
+  if (budget.empty() || limits_growth(budget)) {
     throw InputError(first.name +
                      ": not a summary.diff or detail.diff with changes, so AFTER is required too");
   }
@@ -61,13 +78,16 @@ bool wants_colour(const std::string& choice) {
 
 }  // namespace
 
-int diff_command(const DiffOptions& options) {
+int print_diff(DiffView view, const std::string& format, const std::string& color) {
   static const std::map<std::string, void (*)(const DiffView&, const Sink&)> writers = {
-      {"text", write_diff_text},
-      {"table", write_diff_table},
-      {"json", write_diff_json},
-      {"markdown", write_diff_markdown},
-      {"junit", write_diff_junit}};
+      {"text", write_diff_text}, {"table", write_diff_table},       {"verdict", write_diff_verdict},
+      {"json", write_diff_json}, {"markdown", write_diff_markdown}, {"junit", write_diff_junit}};
+  view.colour = wants_colour(color);
+  writers.at(format)(view, print_piece);
+  return view.verdict.failures() > 0 ? kExitOverBudget : kExitOk;
+}
+
+int diff_command(const DiffOptions& options) {
   if (options.files.size() > 2)
     throw InputError("diff takes BEFORE and AFTER, but " + options.files[2] + " is a third file");
   if (std::ranges::count(options.files, "-") + std::ranges::count(options.budget, "-") > 1) {
@@ -78,8 +98,7 @@ int diff_command(const DiffOptions& options) {
   const TextStyle style =
       apply_style_flags({kKB, comparison.level}, options.level, options.scale, comparison.unit_bytes);
   const Verdict verdict = check_budget(comparison, budget);
-  writers.at(options.format)({comparison, verdict, style, wants_colour(options.color)}, print_piece);
-  return verdict.failures() > 0 ? kExitOverBudget : kExitOk;
+  return print_diff({comparison, verdict, style}, options.format, options.color);
 }
 
 }  // namespace memstat

@@ -5,6 +5,8 @@
 
 namespace memstat {
 
+struct DiffView;
+
 struct DiffOptions {
   // BEFORE and AFTER, or a single file.
   std::vector<std::string> files;
@@ -19,5 +21,8 @@ struct DiffOptions {
 };
 
 int diff_command(const DiffOptions& options);
+
+// Gives the exit status.
+int print_diff(DiffView view, const std::string& format, const std::string& color);
 
 }  // namespace memstat

@@ -10,6 +10,7 @@
 #include <filesystem>
 
 #include "analyzer/error.hpp"
+#include "analyzer/workload/dump_files.hpp"
 #include "report/settings.hpp"
 
 namespace memstat {
@@ -57,6 +58,8 @@ int run_command(const RunOptions& options) {
   if (options.command.empty())
     throw InputError("run: no command to start, as in: memstat run -- java -jar app.jar");
   preload(find_library());
+  std::vector<BadSetting> bad;
+  clear_earlier_dumps(read_settings([](const char* name) { return std::getenv(name); }, bad).output);
   setenv(kRootPidVariable, std::to_string(getpid()).c_str(), 1);
 
   std::vector<std::string> words = options.command;

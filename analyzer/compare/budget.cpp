@@ -15,7 +15,6 @@
 namespace memstat {
 namespace {
 
-constexpr Bytes kMaxBudgetBytes = 256 * kKB;
 // The parser bounds the nesting of values, but not that of dotted keys.
 constexpr std::ptrdiff_t kMaxDotsInLine = 64;
 constexpr int kBudgetVersion = 1;
@@ -45,7 +44,6 @@ class BudgetReader {
       budget_.compilation = {amount(required(*table, "max_peak"), "max_peak", Measure::committed),
                              origin(*table)};
     }
-    if (budget_.empty()) throw InputError(name_ + ": the budget has no [[limit]], so it could never fail");
     return std::move(budget_);
   }
 
@@ -192,8 +190,7 @@ Limit parse_max_growth(std::string_view flag_value) {
   return limit;
 }
 
-Budget parse_budget(std::string_view toml, const std::string& name) {
-  if (trim(toml).empty()) throw InputError(name + ": the file is empty");
+Budget parse_limits(std::string_view toml, const std::string& name) {
   check_nesting(toml, name);
   try {
     return BudgetReader(name).read(toml::parse(toml));
@@ -201,6 +198,13 @@ Budget parse_budget(std::string_view toml, const std::string& name) {
     throw InputError(fmt::format("{}: line {}: not valid TOML: {} (sizes and names go in straight quotes)",
                                  name, error.source().begin.line, error.description()));
   }
+}
+
+Budget parse_budget(std::string_view toml, const std::string& name) {
+  if (trim(toml).empty()) throw InputError(name + ": the file is empty");
+  Budget budget = parse_limits(toml, name);
+  if (budget.empty()) throw InputError(name + ": the budget has no [[limit]], so it could never fail");
+  return budget;
 }
 
 Budget load_budget(const std::string& path) {

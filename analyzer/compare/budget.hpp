@@ -13,6 +13,7 @@
 namespace memstat {
 
 inline constexpr std::string_view kTotal = "Total";
+inline constexpr Bytes kMaxBudgetBytes = 256 << 10;
 
 enum class Measure { committed, reserved, blocks, threads };
 enum class Bound { growth, size, peak };
@@ -74,5 +75,7 @@ struct Budget {
 Limit parse_max_growth(std::string_view flag_value);
 Budget parse_budget(std::string_view toml, const std::string& name);
 Budget load_budget(const std::string& path);
+// As parse_budget, but there need be no limit.
+Budget parse_limits(std::string_view toml, const std::string& name);
 
 }  // namespace memstat

@@ -72,6 +72,7 @@ void compare_compilations(Comparison& comparison) {
 }
 
 Snapshot take_report(Report& report, Side side, Comparison& comparison) {
+  comparison.retyping_error_bytes = std::max(comparison.retyping_error_bytes, report.retyping_error_bytes);
   take_sites(report.snapshot.sites, side, comparison.sites);
   report.snapshot.regions = std::vector<Region>();
   return std::move(report.snapshot);

@@ -39,6 +39,7 @@ struct Comparison {
   Snapshot after;
   // The coarser of the two.
   Bytes unit_bytes = 1;
+  Bytes retyping_error_bytes = 0;
   // Whether both texts listed call sites.
   Level level = Level::summary;
 

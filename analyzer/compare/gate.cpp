@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "analyzer/compare/conditions.hpp"
 #include "analyzer/compare/measure.hpp"
 #include "analyzer/compare/names.hpp"
 #include "analyzer/compare/subjects.hpp"
@@ -15,6 +16,7 @@ namespace memstat {
 namespace {
 
 constexpr std::size_t kCulpritsShown = 5;
+constexpr std::size_t kCallersShown = 3;
 
 std::int64_t amount_of(const SiteUsage& usage, Measure measure) {
   if (measure == Measure::blocks) return usage.blocks;
@@ -51,11 +53,12 @@ std::int64_t measured(const std::string& origin, const std::string& report, cons
 class Gate {
  public:
   Gate(const Comparison& comparison, const Budget& budget)
-      : comparison_(comparison), budget_(budget), is_ignored_(comparison.sites.size()) {}
+      : comparison_(comparison), budget_(budget), is_ignored_(comparison.sites.size()) {
+    find_ignored_sites();
+  }
 
   Verdict run() && {
     if (!budget_.empty()) refuse_wrapper_dump();
-    find_ignored_sites();
     for (const Limit& limit : budget_.limits) {
       for (const std::string& subject : subjects_of(limit, budget_, comparison_, verdict_.notes)) {
         verdict_.checks.push_back(check(limit, subject));
@@ -70,6 +73,22 @@ class Gate {
     std::set<std::string> seen;
     std::erase_if(verdict_.notes, [&](const std::string& note) { return !seen.insert(note).second; });
     return std::move(verdict_);
+  }
+
+  Check measure(const Limit& limit, const std::string& subject) const {
+    Check check{.subject = subject, .limit = limit, .allowed = limit.amount};
+    const bool steady = is_steady(limit, subject);
+    if (steady) check.without = describe_volatile(subject, limit.measure);
+    const auto figure = [&](const Snapshot& snapshot, const std::string& report) {
+      return measured(limit.origin, report, [&] {
+        return limit.bound == Bound::peak ? peak_of(snapshot, subject)
+                                          : measure_of(snapshot, subject, limit.measure, steady);
+      });
+    };
+    if (limit.bound == Bound::growth) check.before = figure(comparison_.before, comparison_.before_name);
+    check.after = figure(comparison_.after, comparison_.after_name);
+    if (limit.bound != Bound::peak) subtract_ignored_sites(check, steady);
+    return check;
   }
 
  private:
@@ -152,35 +171,73 @@ class Gate {
   // A report in MB cannot show that 100KB was kept to. One in KB is fine enough for any limit.
   void require_precision(const Check& check) const {
     const Bytes unit_bytes = comparison_.unit_bytes;
-    if (check.failed() || !is_in_bytes(check.limit.measure) || unit_bytes <= kKB ||
-        check.allowed >= unit_bytes)
-      return;
+    if (check.failed() || !is_in_bytes(check.limit.measure)) return;
+    if (check.allowed - check.value() < comparison_.retyping_error_bytes) {
+      throw InputError(fmt::format(
+          "{}: cannot be checked for {}, since retyped sizes can be {} off; use the JVM's own text",
+          check.limit.origin, check.subject, format_size(comparison_.retyping_error_bytes)));
+    }
+    if (unit_bytes <= kKB || check.allowed >= unit_bytes) return;
     throw InputError(
         fmt::format("{}: cannot be checked for {}, since the reports are rounded to 1{}; use scale=KB",
                     check.limit.origin, check.subject, scale_name(unit_bytes)));
   }
 
-  Check check(const Limit& limit, const std::string& subject) const {
-    Check check{.subject = subject, .limit = limit, .allowed = limit.amount};
-    // Peaks are about the spikes, and a limit that names the heap is about the heap.
-    const bool steady =
-        !limit.include_volatile && limit.bound != Bound::peak && volatile_part(subject) != VolatilePart::all;
-    if (steady) check.without = describe_volatile(subject, limit.measure);
-    const auto figure = [&](const Snapshot& snapshot, const std::string& report) {
-      return measured(limit.origin, report, [&] {
-        return limit.bound == Bound::peak ? peak_of(snapshot, subject)
-                                          : measure_of(snapshot, subject, limit.measure, steady);
-      });
+  std::vector<CallerChange> grown_callers(const Check& check) {
+    if (!callers_) callers_ = match_callers(comparison_.before, comparison_.after);
+    const Measure measure = check.limit.measure;
+    const bool counts_blocks = !is_in_bytes(measure);
+    const std::string_view subject =
+        measure == Measure::threads ? category::kThread : std::string_view(check.subject);
+    // With one dump there is no growth, and the largest callers are the answer.
+    const bool is_alone = is_one_dump(comparison_);
+    const auto gain = [&](const CallerChange& caller) {
+      const SiteUsage before = is_alone ? SiteUsage() : caller.before;
+      return counts_blocks ? caller.after.blocks - before.blocks
+                           : caller.after.committed_bytes - before.committed_bytes;
     };
-    if (limit.bound == Bound::growth) check.before = figure(comparison_.before, comparison_.before_name);
-    check.after = figure(comparison_.after, comparison_.after_name);
-    if (limit.bound != Bound::peak) subtract_ignored_sites(check, steady);
+    std::vector<CallerChange> callers;
+    std::ranges::copy_if(*callers_, std::back_inserter(callers), [&](const CallerChange& caller) {
+      return (subject == kTotal || subject == caller.category) && gain(caller) > 0;
+    });
+    std::ranges::stable_sort(callers, std::greater(), gain);
+    // A far smaller one is a bystander.
+    const std::int64_t least = callers.empty() ? 0 : gain(callers[0]) / 10;
+    std::erase_if(callers, [&](const CallerChange& caller) { return gain(caller) < least; });
+    callers.resize(std::min(callers.size(), kCallersShown));
+    return callers;
+  }
+
+  // What the collector has freed is in no live site, but it makes a peak.
+  void note_late_frees(const Check& check) {
+    for (const CategoryChange& change : comparison_.categories) {
+      const Bytes late_bytes =
+          change.after.freed_after_gc_bytes.value_or(0) - change.before.freed_after_gc_bytes.value_or(0);
+      if (change.name != check.subject || late_bytes < (check.value() - check.allowed) / 2 || late_bytes <= 0)
+        continue;
+      verdict_.notes.push_back(fmt::format(
+          "{} more of {} than in {} was freed only after a collection. Look for a missing close() or end().",
+          format_size(late_bytes), change.name, comparison_.before_name));
+    }
+  }
+
+  // Peaks are about the spikes, and a limit that names the heap is about the heap.
+  static bool is_steady(const Limit& limit, const std::string& subject) {
+    return !limit.include_volatile && limit.bound != Bound::peak &&
+           volatile_part(subject) != VolatilePart::all;
+  }
+
+  Check check(const Limit& limit, const std::string& subject) {
+    Check check = measure(limit, subject);
     if (limit.percent) {
       const double share = std::min(static_cast<double>(check.before) * *limit.percent / 100, 1e18);
       check.allowed = std::max(check.allowed, static_cast<std::int64_t>(share));
     }
     require_precision(check);
-    if (check.failed()) check.sites = grown_sites(check, steady);
+    if (!check.failed()) return check;
+    check.callers = grown_callers(check);
+    check.sites = grown_sites(check, is_steady(limit, subject));
+    if (limit.bound == Bound::peak) note_late_frees(check);
     return check;
   }
 
@@ -207,6 +264,8 @@ class Gate {
   const Budget& budget_;
   // For each of the comparison's sites.
   std::vector<bool> is_ignored_;
+  // Matched at the first failure.
+  std::optional<std::vector<CallerChange>> callers_;
   Verdict verdict_;
 };
 
@@ -214,6 +273,11 @@ class Gate {
 
 Verdict check_budget(const Comparison& comparison, const Budget& budget) {
   return Gate(comparison, budget).run();
+}
+
+std::int64_t figure_for(const Limit& limit, const std::string& subject, const Comparison& comparison,
+                        const Budget& budget) {
+  return Gate(comparison, budget).measure(limit, subject).after;
 }
 
 }  // namespace memstat

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analyzer/compare/budget.hpp"
+#include "analyzer/compare/callers.hpp"
 #include "analyzer/compare/comparison.hpp"
 
 namespace memstat {
@@ -24,7 +25,8 @@ struct Check {
   std::int64_t allowed = 0;
   // What the figures leave out, such as "its arenas".
   std::string without;
-  // For a failed check: the sites that grew most, or the compilations that are too large.
+  // For a failed check: the callers and sites that grew most, or the compilations that are too large.
+  std::vector<CallerChange> callers;
   std::vector<SiteChange> sites;
   std::vector<Compilation> compilations;
 
@@ -43,5 +45,9 @@ struct Verdict {
 
 // Throws InputError for a limit that names no category, or whose figure a report lacks.
 Verdict check_budget(const Comparison& comparison, const Budget& budget);
+
+// The figure in the later report that a limit of this kind is held against. Throws InputError too.
+std::int64_t figure_for(const Limit& limit, const std::string& subject, const Comparison& comparison,
+                        const Budget& budget);
 
 }  // namespace memstat

@@ -7,6 +7,7 @@
 #include "analyzer/compare/measure.hpp"
 #include "analyzer/compare/names.hpp"
 #include "analyzer/error.hpp"
+#include "analyzer/read/nmt_names.hpp"
 #include "report/categories.hpp"
 
 namespace memstat {
@@ -52,6 +53,40 @@ void refuse_left_out(const Limit& limit, const Comparison& comparison) {
   }
 }
 
+// Whether a limit on `typed` was probably meant for the category `name`.
+bool is_near(std::string_view typed, std::string_view name) {
+  const auto is_library = [](std::string_view one) { return matches("Lib *", one); };
+  const auto stem = [&](std::string_view one) {
+    return one.substr(is_library(one) ? kLibraryPrefix.size() : 0);
+  };
+  const bool is_known =
+      std::ranges::any_of(known_names(), [&](const std::string& one) { return matches(typed, one); });
+  if (is_known && (is_known_category(name) || is_library(name))) return false;
+  return (!is_library(typed) || is_library(name)) && resembles(stem(typed), stem(name));
+}
+
+// A slip in the budget, or a name that was altered in the report, would make the figure zero.
+void refuse_near_name(const Limit& limit, const Budget& budget, const Comparison& comparison) {
+  const auto is_in = [](const Snapshot& snapshot, std::string_view pattern) {
+    return std::ranges::any_of(snapshot.categories,
+                               [&](const Category& one) { return matches(pattern, one.name); });
+  };
+  if (is_in(comparison.after, limit.category)) return;
+  for (const Category& category : comparison.after.categories) {
+    const std::string& name = category.name;
+    if (!is_near(limit.category, name)) continue;
+    const bool has_own_limit = std::ranges::any_of(budget.limits, [&](const Limit& other) {
+      return other.measure == limit.measure && other.bound == limit.bound && !is_pattern(other.category) &&
+             matches(other.category, name);
+    });
+    if (has_own_limit || (is_in(comparison.before, limit.category) && is_in(comparison.before, name)))
+      continue;
+    throw InputError(fmt::format(
+        "{0}: {1} has no category \"{2}\"; did you mean \"{3}\"? If they are two, give \"{3}\" a limit too",
+        limit.origin, comparison.after_name, limit.category, name));
+  }
+}
+
 // Where a JDK keeps the memory that the user will have meant.
 std::string hint_for_absent(const std::string& name, const Comparison& comparison) {
   if (!is_hotspot_category(name) && comparison.after.source == Source::nmt) {
@@ -70,6 +105,7 @@ std::vector<std::string> subjects_of(const Limit& limit, const Budget& budget, c
   const bool pattern = is_pattern(limit.category);
   std::vector<std::string> names = matching(limit, present_names(comparison));
   if (!names.empty()) {
+    refuse_near_name(limit, budget, comparison);
     if (!pattern) return names;
     std::vector<std::string> skipped;
     std::erase_if(names, [&](const std::string& name) {
@@ -95,6 +131,7 @@ std::vector<std::string> subjects_of(const Limit& limit, const Budget& budget, c
                                  limit.origin, limit.category, nearest_name(limit.category, candidates),
                                  limit.from_flag ? "" : " (optional = true allows its absence)"));
   }
+  refuse_near_name(limit, budget, comparison);
   const std::string name = pattern || known.empty() ? limit.category : known[0];
   if (!limit.optional) {
     notes.push_back(fmt::format("Neither report has {}, so it counts as zero.{}", name,

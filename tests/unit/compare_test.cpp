@@ -261,7 +261,7 @@ TEST_CASE("budget: a learnt one is tight where runs are steady") {
     return snapshot;
   };
   const std::vector<Snapshot> runs = {run(0), run(kMB), run(2 * kMB), run(3 * kMB), run(4 * kMB)};
-  const std::string budget = learn_budget(runs, GENERATE(Bound::size, Bound::growth));
+  const std::string budget = learn_limits(runs, {GENERATE(Bound::size, Bound::growth)});
   CAPTURE(budget);
   CHECK(failed(gate(runs[0], run(9 * kMB), budget)).empty());
   CHECK(failed(gate(example_snapshot(), example_snapshot(), budget)).empty());

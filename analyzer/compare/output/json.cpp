@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analyzer/compare/output/wording.hpp"
+#include "report/units.hpp"
 
 namespace memstat {
 namespace {
@@ -59,7 +60,13 @@ Json check_json(const Check& check) {
   Json json = {{"category", check.subject},         {"measure", name_of(check.limit.measure)},
                {"kind", key_of(check.limit.bound)}, {"value", check.value()},
                {"allowed", check.allowed},          {"exceeded", check.failed()},
-               {"message", describe(check)},        {"sites", Json::array()}};
+               {"message", describe(check)},        {"sites", Json::array()},
+               {"callers", Json::array()}};
+  for (const CallerChange& caller : check.callers) {
+    json["callers"].push_back(
+        with_change({{"category", caller.category}, {"method", caller.method}, {"frames", caller.frames}},
+                    caller.before, caller.after));
+  }
   for (const SiteChange& site : check.sites) {
     json["sites"].push_back(site_json(site));
   }
@@ -72,12 +79,18 @@ Json check_json(const Check& check) {
   return json;
 }
 
+Json time_json(const Snapshot& snapshot) {
+  return snapshot.process ? Json(format_utc(unix_time_ns(*snapshot.process))) : Json();
+}
+
 Json summary_json(const DiffView& view) {
   const Comparison& comparison = view.comparison;
   Json json = {
       {"format_version", 1},
       {"before_file", comparison.before_name},
       {"after_file", comparison.after_name},
+      {"before_time", time_json(comparison.before)},
+      {"after_time", time_json(comparison.after)},
       {"unit_bytes", comparison.unit_bytes},
       {"incomplete", comparison.before.incomplete || comparison.after.incomplete},
       {"over_budget", view.verdict.failures() > 0},

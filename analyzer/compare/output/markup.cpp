@@ -78,11 +78,15 @@ void write_diff_markdown(const DiffView& view, const Sink& sink) {
   for (const Check& check : verdict.checks) {
     if (!check.failed()) continue;
     write_line(sink, "**Over the limit:** {}: {}\n", markdown(check.subject), markdown(describe(check)));
-    write_markdown_table(culprit_table(check), sink);
+    for (const Table& culprits : culprit_tables(check)) {
+      write_markdown_table(culprits, sink);
+    }
   }
   write_markdown_table(category_table(view.comparison), sink);
   if (verdict.failures() == 0) write_markdown_table(site_table(top_sites(view)), sink);
   write_markdown_table(compilation_table(view.comparison), sink);
+  if (const std::string times = times_taken(view.comparison); !times.empty())
+    write_line(sink, "{}\n", markdown(times));
   for (const std::string& note : all_notes(view)) {
     write_line(sink, "Note: {}\n", markdown(note));
   }
@@ -108,8 +112,9 @@ void write_diff_junit(const DiffView& view, const Sink& sink) {
     const std::string message = xml(check.subject + ": " + describe(check));
     if (check.failed()) {
       write_line(sink, R"(<failure type="OverBudget" message="{0}">{0})", message);
-      if (const Table culprits = culprit_table(check); !culprits.rows.empty())
+      for (const Table& culprits : culprit_tables(check)) {
         write_xml_lines(aligned_lines(culprits), sink);
+      }
       sink("</failure>\n");
     } else {
       write_line(sink, "<system-out>{}</system-out>", message);
@@ -118,6 +123,7 @@ void write_diff_junit(const DiffView& view, const Sink& sink) {
   }
   sink("<system-out>\n");
   write_xml_lines(aligned_lines(category_table(view.comparison)), sink);
+  write_xml_lines({times_taken(view.comparison)}, sink);
   write_xml_lines(all_notes(view), sink);
   sink("</system-out>\n</testsuite>\n</testsuites>\n");
 }

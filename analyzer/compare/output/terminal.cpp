@@ -1,4 +1,4 @@
-// The text and table formats.
+// The formats for a terminal.
 #include <fmt/format.h>
 
 #include "analyzer/compare/output/wording.hpp"
@@ -31,9 +31,12 @@ void write_section(const Table& table, const DiffView& view, const Sink& sink) {
   sink("\n");
 }
 
-// The verdict comes last, where a CI log ends.
-void write_conclusion(const DiffView& view, const Sink& sink) {
-  write_section(compilation_table(view.comparison), view, sink);
+}  // namespace
+
+// It comes last in the other formats, where a CI log ends.
+void write_diff_verdict(const DiffView& view, const Sink& sink) {
+  if (const std::string times = times_taken(view.comparison); !times.empty())
+    write_line(sink, "{}", inert(times));
   for (const std::string& note : all_notes(view)) {
     write_line(sink, "Note: {}", inert(note));
   }
@@ -41,29 +44,30 @@ void write_conclusion(const DiffView& view, const Sink& sink) {
   if (verdict.checks.empty()) return;
   for (const bool failed : {false, true}) {
     for (const Check& check : verdict.checks) {
-      if (check.failed() != failed) continue;
+      if (check.failed() != failed || !(failed || view.lists_kept_limits)) continue;
       write_line(sink, "{} {}: {}",
                  failed ? painted("FAIL", Colour::red, view) : painted("ok  ", Colour::green, view),
                  inert(check.subject), describe(check));
-      if (const Table culprits = culprit_table(check); !culprits.rows.empty())
+      for (const Table& culprits : culprit_tables(check)) {
         write_table(culprits, "     ", view, sink);
+      }
     }
   }
   write_line(sink, "{}",
              painted(headline(verdict), verdict.failures() > 0 ? Colour::red : Colour::green, view));
 }
 
-}  // namespace
-
 void write_diff_text(const DiffView& view, const Sink& sink) {
   write_nmt_diff(view.comparison, view.style, sink);
-  write_conclusion(view, sink);
+  write_section(compilation_table(view.comparison), view, sink);
+  write_diff_verdict(view, sink);
 }
 
 void write_diff_table(const DiffView& view, const Sink& sink) {
   write_section(category_table(view.comparison), view, sink);
   write_section(site_table(top_sites(view)), view, sink);
-  write_conclusion(view, sink);
+  write_section(compilation_table(view.comparison), view, sink);
+  write_diff_verdict(view, sink);
 }
 
 }  // namespace memstat

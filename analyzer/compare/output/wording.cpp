@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analyzer/compare/conditions.hpp"
 #include "analyzer/compare/measure.hpp"
 #include "report/sections/page.hpp"
 
@@ -30,6 +31,14 @@ Table::Row category_row(std::string_view name, const auto& before, const auto& a
            percent_change(before.committed_bytes, after.committed_bytes), count_change(new_blocks),
            size_change(after.reserved_bytes - before.reserved_bytes), std::string(name)},
           growth_bytes};
+}
+
+// For a site or a caller.
+Table::Row growth_row(const auto& change) {
+  return {
+      {format_size_change(change.growth_bytes()), count_change(change.after.blocks - change.before.blocks),
+       format_size(change.after.committed_bytes), change.category + ": " + change.description()},
+      change.growth_bytes()};
 }
 
 std::string describe_figure(const Check& check) {
@@ -66,10 +75,7 @@ Table category_table(const Comparison& comparison) {
 Table site_table(std::span<const SiteChange> sites) {
   Table table{.headings = {"growth", "blocks", "now", "call site"}};
   for (const SiteChange& site : sites) {
-    table.rows.push_back(
-        {{format_size_change(site.growth_bytes()), count_change(site.after.blocks - site.before.blocks),
-          format_size(site.after.committed_bytes), site.category + ": " + site.description()},
-         site.growth_bytes()});
+    table.rows.push_back(growth_row(site));
   }
   return table;
 }
@@ -85,14 +91,20 @@ Table compilation_table(const Comparison& comparison) {
   return table;
 }
 
-Table culprit_table(const Check& check) {
-  if (check.compilations.empty()) return site_table(check.sites);
-  Table table{.headings = {"peak arena", "id", "compilation"}};
-  for (const Compilation& compilation : check.compilations) {
-    table.rows.push_back({{format_size(compilation.peak_arena_bytes), std::to_string(compilation.compile_id),
-                           compilation.compiler + " " + compilation.method}});
+std::vector<Table> culprit_tables(const Check& check) {
+  Table callers{.headings = {"growth", "blocks", "now", "Java caller"}};
+  for (const CallerChange& caller : check.callers) {
+    callers.rows.push_back(growth_row(caller));
   }
-  return table;
+  Table compilations{.headings = {"peak arena", "id", "compilation"}};
+  for (const Compilation& compilation : check.compilations) {
+    compilations.rows.push_back(
+        {{format_size(compilation.peak_arena_bytes), std::to_string(compilation.compile_id),
+          compilation.compiler + " " + compilation.method}});
+  }
+  std::vector<Table> tables{callers, site_table(check.sites), compilations};
+  std::erase_if(tables, [](const Table& table) { return table.rows.empty(); });
+  return tables;
 }
 
 std::span<const SiteChange> top_sites(const DiffView& view) {
@@ -138,12 +150,27 @@ std::string describe(const Check& check) {
                      check.without.empty() ? "" : " (without " + check.without + ")");
 }
 
+std::string times_taken(const Comparison& comparison) {
+  const auto& before = comparison.before.process;
+  const auto& after = comparison.after.process;
+  if (!before || !after) return "";
+  return fmt::format("Taken at {} ({}) and {} ({}).", format_utc(unix_time_ns(*before)),
+                     comparison.before_name, format_utc(unix_time_ns(*after)), comparison.after_name);
+}
+
 std::vector<std::string> all_notes(const DiffView& view) {
-  std::vector<std::string> notes = view.comparison.notes;
+  const Comparison& comparison = view.comparison;
+  std::vector<std::string> notes = comparison.notes;
+  if (comparison.before.process && comparison.after.process &&
+      unix_time_ns(*comparison.after.process) < unix_time_ns(*comparison.before.process)) {
+    notes.push_back(fmt::format("{} is older than {}. If the order is wrong, growth shows as a fall.",
+                                comparison.after_name, comparison.before_name));
+  }
+  std::ranges::move(notes_on_conditions(comparison), std::back_inserter(notes));
   notes.insert(notes.end(), view.verdict.notes.begin(), view.verdict.notes.end());
-  if (view.verdict.failures() > 0 && view.comparison.sites.empty() && view.comparison.notes.empty()) {
+  if (view.verdict.failures() > 0 && comparison.sites.empty() && comparison.notes.empty()) {
     notes.emplace_back(
-        view.comparison.after.source == Source::nmt
+        comparison.after.source == Source::nmt
             ? "For the call sites that grew, compare two detail reports."
             : "For the call sites that grew, compare the .json dumps, or keep them beside the .txt.");
   }

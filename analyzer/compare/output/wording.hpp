@@ -23,8 +23,8 @@ struct Table {
 Table category_table(const Comparison& comparison);
 Table site_table(std::span<const SiteChange> sites);
 Table compilation_table(const Comparison& comparison);
-// The sites or compilations behind a failed check. It can have no rows.
-Table culprit_table(const Check& check);
+// The callers, sites or compilations behind a failed check. Each has rows.
+std::vector<Table> culprit_tables(const Check& check);
 // The sites that grew most: more of them at the detail level.
 std::span<const SiteChange> top_sites(const DiffView& view);
 
@@ -35,6 +35,8 @@ std::vector<std::string> aligned_lines(const Table& table);
 std::string headline(const Verdict& verdict);
 // "committed grew by 25.1MB (1MB to 26.1MB): 15.1MB over the limit of 10MB"
 std::string describe(const Check& check);
+// "before.json was taken at 2026-01-31T23:59:07Z, and ...". Empty for the JVM's reports, which have no time.
+std::string times_taken(const Comparison& comparison);
 std::vector<std::string> all_notes(const DiffView& view);
 
 }  // namespace memstat
