@@ -144,7 +144,8 @@ void Search::search_new_allocations() {
 }
 
 // Threads ran meanwhile, and a pointer can have moved from a place that was not yet searched to one that
-// was. A lost block stays lost, so the search is repeated until it finds no more.
+// was. A lost block stays lost, so the search is repeated until it finds hardly any more. It cannot wait for
+// none: a program that loses many blocks keeps leaving their addresses in reused memory.
 void Search::confirm_lost() {
   std::size_t unclaimed = look_for_unclaimed();
   for (int round = 0; unclaimed != 0 && !deadline_.was_missed(); ++round) {
@@ -161,7 +162,7 @@ void Search::confirm_lost() {
     search_new_allocations();
     search_doubtful_memory(*roots);
     const std::size_t before = std::exchange(unclaimed, look_for_unclaimed());
-    if (unclaimed == before) return;
+    if ((before - unclaimed) * 100 <= unclaimed) return;
   }
 }
 

@@ -48,12 +48,14 @@ void Classes::add_fields(Class& type, std::string_view name) {
     if (field.is_static || (field.type != 'L' && field.type != 'J')) continue;
     // An abstract class has its size too, and it is what keeps a wrong offset inside the object.
     if (field.offset < sizeof(Address) || field.offset >= type.shape.bytes) throw UnknownLayout();
-    const std::string special = name == "java.lang.ref.Reference" ? metadata_.text_of(field.name) : "";
+    const bool is_reference = name == "java.lang.ref.Reference";
+    const std::string field_name = is_reference || type.is_collection ? metadata_.text_of(field.name) : "";
+    if (field.type == 'L' && field_name == "key") type.key_offset = field.offset;
     if (field.type == 'J') {
       if (!has_only_idle_longs(name)) type.long_offsets.push_back(field.offset);
-    } else if (special == "referent") {
+    } else if (is_reference && field_name == "referent") {
       type.referent = {field.name, field.offset};
-    } else if (special != "discovered") {
+    } else if (!is_reference || field_name != "discovered") {
       type.references.push_back({field.name, field.offset});
     }
   }
@@ -74,12 +76,12 @@ const Class& Classes::add(Address klass) {
       inherited.step = 0;
     }
     type.referent.step = 0;
+    type.is_collection = is_collection(name);
     add_fields(type, name);
     for (const auto& [known, role] : kRoles) {
       if (name == known) type.role = role;
     }
     if (type.role == Role::weak_reference && !type.long_offsets.empty()) type.role = Role::cleanup;
-    type.is_collection = is_collection(name);
     type.pool_rules |= pool_rules_for(name);
     type.is_leaf = name == "java.lang.String" || (type.references.empty() && type.long_offsets.empty());
   }

@@ -46,6 +46,8 @@ struct Class {
   bool is_leaf = false;
   // The rows of the buffer pools' table that are about it, a bit for each.
   std::uint16_t pool_rules = 0;
+  // 0 unless it is a map's entry.
+  std::uint32_t key_offset = 0;
   // Its offset is 0 unless this is a Reference.
   ReferenceField referent{};
   // With the inherited ones, and without the referent.

@@ -38,6 +38,12 @@ PathId Tracer::path_of_cleanup(Address cleanup, const Class& type) {
       heap_.paths.named_root(RootKind::cleaner, "the cleaner of a live " + heap_.metadata.name_of(klass)));
 }
 
+// Java2D's Disposer and others keep the address beside the reference, as its value in a map.
+Address Tracer::cleanup_key_of(Address entry, const Class& type) {
+  const Address key = type.key_offset == 0 ? 0 : heap_.objects.load(entry + type.key_offset);
+  return key != 0 && heap_.classes.of(key).role == Role::cleanup ? key : 0;
+}
+
 // `path` is given the object's class, and is called only where the object will be visited.
 template <typename Path>
 void Tracer::reach(Address object, Address from, bool is_awaiting, const Path& path) {
@@ -144,9 +150,13 @@ void Tracer::visit_instance(Address object, const Class& type, PathId path) {
   // What is pushed last is visited first when the queue is long. So a list's next node goes in before its
   // element, or the elements would pile up.
   const std::size_t first = queue_.size();
+  const bool value_waits = stage_ < Stage::cleanups && cleanup_key_of(object, type) != 0;
+  if (value_waits) cleanup_entries_.insert(object);
   for (const ReferenceField& field : type.references) {
+    const Address child = heap_.objects.load(object + field.offset);
+    if (value_waits && child != 0 && heap_.classes.of(child).key_offset == 0) continue;
     bool is_next_node = false;
-    reach(heap_.objects.load(object + field.offset), object, is_awaiting, [&](const Class& target) {
+    reach(child, object, is_awaiting, [&](const Class& target) {
       is_next_node = &target == &type;
       if (variable != nullptr) return heap_.paths.through_thread_local(path, *variable);
       return is_next_node ? path : heap_.paths.through_field(path, type, field);
@@ -194,6 +204,13 @@ void Tracer::trace_the_rest() {
     });
   };
   stage_ = Stage::cleanups;
+  cleanup_entries_.drain([&](Address entry) {
+    if (deadline_.was_missed()) return;
+    const Class& type = heap_.classes.of(entry);
+    const Address key = cleanup_key_of(entry, type);
+    visit_instance(entry, type, path_of_cleanup(key, heap_.classes.of(key)));
+    trace();
+  });
   trace_each(cleanups_);
   stage_ = Stage::awaiting;
   trace_each(awaiting_);

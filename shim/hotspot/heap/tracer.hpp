@@ -56,6 +56,7 @@ class Tracer {
   void push(const Item& item);
   void drain_queue();
   PathId path_of_cleanup(Address cleanup, const Class& type);
+  Address cleanup_key_of(Address entry, const Class& type);
   void visit_array(const Item& item, const Class& type);
   void visit_instance(Address object, const Class& type, PathId path);
   void visit_referent(Address referent, const Class& type, PathId path);
@@ -73,6 +74,8 @@ class Tracer {
   std::vector<Item> soft_;
   ObjectSet cleanups_;
   ObjectSet awaiting_;
+  // Entries of maps whose keys are cleanups. They are marked, but their values wait.
+  ObjectSet cleanup_entries_;
   // For each ThreadLocal in a static field, that field.
   FlatMap<PathId> thread_locals_;
   // For each class, the root that stands for the cleaners of its live objects.
