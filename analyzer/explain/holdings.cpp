@@ -35,9 +35,17 @@ Rows in_state(Rows rows, BlockState state) {
   return rows;
 }
 
+// Every JVM maps its own classes, over 100MB of which hardly any is read.
+bool is_runtime_image(const Holder& row) {
+  return std::ranges::any_of(row.path, [](const std::string& step) {
+    return step == "libjimage.so" || step.starts_with("jdk.internal.jimage.");
+  });
+}
+
 Rows rows_of(const Snapshot& dump, const Subject& subject) {
   Rows rows = dump.holders;
-  std::erase_if(rows, [&](const Holder& row) { return !includes(subject, row.category); });
+  std::erase_if(rows,
+                [&](const Holder& row) { return !includes(subject, row.category) || is_runtime_image(row); });
   return rows;
 }
 

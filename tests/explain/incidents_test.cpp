@@ -33,6 +33,9 @@ struct Incident {
   Words says;
   // What must be said of the healthy run, besides no alarm.
   Words healthy_says;
+  // For a leak of blocks: what a search for holders adds to that finding.
+  std::optional<BlockState> state;
+  std::string held_by;
 };
 
 fs::path programs() {
@@ -105,6 +108,33 @@ void expect_leak(const Incident& incident, std::span<const Snapshot> dumps) {
   CHECK_THAT(text, contains(first.app_method) && !contains("bug tracker"));
 }
 
+void expect_holder(const Incident& incident, std::span<const Snapshot> dumps) {
+  const Explanation explanation = explain(dumps);
+  INFO(text_of(dumps, explanation));
+  const Finding& first = explanation.findings.at(0);
+  CHECK_THAT(first.owner, contains(incident.owner));
+  CHECK(first.state.value_or("") == name_of(incident.state.value_or(BlockState{})));
+  CHECK_THAT(first.held_by.value_or(""), contains(incident.held_by));
+}
+
+void expect_nothing_lost(std::span<const Snapshot> dumps) {
+  CHECK(std::ranges::any_of(dumps, [](const Snapshot& dump) { return !dump.holder_search.value().partial; }));
+  for (const Snapshot& dump : dumps) {
+    Bytes lost_bytes = 0;
+    for (const Holder& row : dump.holders) {
+      if (row.state == BlockState::lost) lost_bytes += row.bytes;
+    }
+    CHECK(lost_bytes < 1 << 20);
+  }
+}
+
+std::vector<Snapshot> without_holders(std::vector<Snapshot> dumps) {
+  for (Snapshot& dump : dumps) {
+    dump.holder_search.reset();
+  }
+  return dumps;
+}
+
 void check(const Incident& incident) {
   const std::optional<std::string> jars = class_path(incident.jars);
   if (!jars) return;
@@ -132,20 +162,26 @@ void check(const Incident& incident) {
         if (!word.empty()) arguments.push_back(word);
       }
       // A process that is killed writes no dump at its exit.
-      return std::make_unique<Host>(Command{
-          .arguments = arguments,
-          .environment = {{"MEMSTAT_INTERVAL", "1s"}, {"MEMSTAT_AT_EXIT", "0"}, {"MEMSTAT_PRINT", "0"}}});
+      return std::make_unique<Host>(
+          Command{.arguments = arguments,
+                  .environment = {{"MEMSTAT_INTERVAL", "1s"},
+                                  {"MEMSTAT_AT_EXIT", "0"},
+                                  {"MEMSTAT_PRINT", "0"},
+                                  {"MEMSTAT_HOLDERS", incident.state || mode == "healthy" ? "all" : "off"}}});
     };
     const bool has_modes = incident.program != "Reported";
     const auto leaking = start(has_modes ? "leak" : "");
     const auto healthy = has_modes ? start("healthy") : nullptr;
 
-    const std::vector<Snapshot> dumps = finish(*leaking);
+    const std::vector<Snapshot> searched = finish(*leaking);
+    if (incident.state) expect_holder(incident, searched);
+    const std::vector<Snapshot> dumps = without_holders(searched);
     expect_leak(incident, dumps);
     expect_leak(incident, std::span(dumps).last(2));
     expect_leak(incident, std::span(dumps).last(1));
     if (!healthy) continue;
     const std::vector<Snapshot> healthy_dumps = finish(*healthy);
+    expect_nothing_lost(healthy_dumps);
     const std::string text = text_of(healthy_dumps);
     INFO(text);
     CHECK(alarms(healthy_dumps).empty());
@@ -177,7 +213,9 @@ TEST_CASE("incident: Netty 4.1's pool", "[full]") {
          .owner = "Other",
          .has_line = false,
          .says = {"Netty's pool", "a release() is missing", "only made the pool grow", "leakDetection"},
-         .healthy_says = {"Netty's pool", "levelled off"}});
+         .healthy_says = {"Netty's pool", "levelled off"},
+         .state = BlockState::held,
+         .held_by = "NettyPool.POOL"});
 }
 
 TEST_CASE("incident: Netty 4.2's adaptive pool", "[full]") {
@@ -187,7 +225,8 @@ TEST_CASE("incident: Netty 4.2's adaptive pool", "[full]") {
          .owner = "Other",
          .has_line = false,
          .says = {"Netty's pool", "a release() is missing", "only made the pool grow", "leakDetection"},
-         .healthy_says = {"Netty's pool", "levelled off"}});
+         .healthy_says = {"Netty's pool", "levelled off"},
+         .state = BlockState::lost});
 }
 
 TEST_CASE("incident: JNA's Native.malloc", "[full]") {
@@ -197,7 +236,8 @@ TEST_CASE("incident: JNA's Native.malloc", "[full]") {
          .jars = {"debian/jna.jar"},
          .flags = {"-Xmn32m"},
          .owner = "Lib jnidispatch",
-         .says = {"JNA's memory", "Native.free", "use a Memory"}});
+         .says = {"JNA's memory", "Native.free", "use a Memory"},
+         .state = BlockState::lost});
 }
 
 TEST_CASE("incident: RocksDB's iterators", "[full]") {
@@ -205,7 +245,9 @@ TEST_CASE("incident: RocksDB's iterators", "[full]") {
          .jars = {"spark/rocksdbjni-"},
          .owner = "Lib rocksdbjni",
          .says = {"Close each RocksIterator"},
-         .healthy_says = {"levelled off", "capacity of RocksDB's block cache"}});
+         .healthy_says = {"levelled off", "capacity of RocksDB's block cache"},
+         .state = BlockState::held,
+         .held_by = "thread main"});
 }
 
 TEST_CASE("incident: Lucene's readers", "[full]") {
@@ -213,7 +255,9 @@ TEST_CASE("incident: Lucene's readers", "[full]") {
          .jdk = 17,
          .jars = {"debian/lucene-core-8"},
          .owner = "Mapped Files",
-         .says = {".cfs is mapped ", "Close each Lucene IndexReader"}});
+         .says = {".cfs is mapped ", "Close each Lucene IndexReader"},
+         .state = BlockState::held,
+         .held_by = "Lucene.CURSORS"});
 }
 
 TEST_CASE("incident: SQLite's statements", "[full]") {
@@ -221,14 +265,17 @@ TEST_CASE("incident: SQLite's statements", "[full]") {
          .jdk = 11,
          .jars = {"debian/sqlite-jdbc.jar"},
          .owner = "Lib sqlite",
-         .says = {"Close each PreparedStatement"}});
+         .says = {"Close each PreparedStatement"},
+         .state = BlockState::held,
+         .held_by = "thread main"});
 }
 
 TEST_CASE("incident: zstd's streams", "[full]") {
   check({.program = "ZstdStreams",
          .jars = {"debian/zstd-jni.jar"},
          .owner = "Lib zstd",
-         .says = {"Close each ZstdOutputStreamNoFinalizer"}});
+         .says = {"Close each ZstdOutputStreamNoFinalizer"},
+         .state = BlockState::lost});
 }
 
 TEST_CASE("incident: Arrow's vectors", "[full]") {
@@ -236,7 +283,9 @@ TEST_CASE("incident: Arrow's vectors", "[full]") {
          .jars = {"spark/arrow-", "spark/flatbuffers-", "spark/slf4j-", "spark/netty-", "spark/jackson-"},
          .flags = {"--add-opens=java.base/java.nio=ALL-UNNAMED"},
          .owner = "Other",
-         .says = {"Close each Arrow vector"}});
+         .says = {"Close each Arrow vector"},
+         .state = BlockState::held,
+         .held_by = "INNER_ALLOCATOR"});
 }
 
 TEST_CASE("incident: Groovy's scripts", "[full]") {
@@ -253,20 +302,24 @@ TEST_CASE("incident: direct buffers in a stripped JVM", "[full]") {
          .is_stripped = true,
          .owner = "JVM",
          .has_line = false,
-         .says = {"not its heap", "direct buffers", "debug symbols"}});
+         .says = {"not its heap", "direct buffers", "debug symbols"},
+         .state = BlockState::held,
+         .held_by = "Direct.KEPT"});
 }
 
 TEST_CASE("incident: tiny blocks") {
   check({.program = "TinyBlocks",
          .jdk = 8,
          .owner = "Internal",
-         .says = {"only rises", "an hour", "Unsafe.freeMemory"}});
+         .says = {"only rises", "an hour", "Unsafe.freeMemory"},
+         .state = BlockState::lost});
 }
 
 TEST_CASE("reported: GetStringUTFChars") {
   check(reported({.part = "utf-chars",
                   .owner = "Internal",
-                  .says = {"libreported.so", "ReleaseStringUTFChars", "No garbage collection frees"}}));
+                  .says = {"libreported.so", "ReleaseStringUTFChars", "No garbage collection frees"},
+                  .state = BlockState::lost}));
 }
 
 TEST_CASE("reported: local references", "[full]") {
@@ -281,7 +334,8 @@ TEST_CASE("reported: what JVMTI returns", "[full]") {
   check(reported({.part = "jvmti",
                   .jdk = 11,
                   .owner = "Internal",
-                  .says = {"libreported.so", "Deallocate", "upgrade that agent"}}));
+                  .says = {"libreported.so", "Deallocate", "upgrade that agent"},
+                  .state = BlockState::lost}));
 }
 
 TEST_CASE("reported: interned keys", "[full]") {
@@ -309,14 +363,17 @@ TEST_CASE("reported: a peer that does not read", "[full]") {
   check(reported({.part = "slow-peer",
                   .owner = "Other",
                   .has_line = false,
-                  .says = {"under a channel write", "isWritable()", "leakDetection.level=paranoid"}}));
+                  .says = {"under a channel write", "isWritable()", "leakDetection.level=paranoid"},
+                  .state = BlockState::held,
+                  .held_by = "Reported$Feed.channel"}));
 }
 
 TEST_CASE("reported: array elements", "[full]") {
   check(further({.part = "arrayElements",
                  .jdk = 25,
                  .owner = "Internal",
-                 .says = {"libfurther.so", "ReleaseIntArrayElements"}}));
+                 .says = {"libfurther.so", "ReleaseIntArrayElements"},
+                 .state = BlockState::lost}));
 }
 
 TEST_CASE("reported: global references", "[full]") {
@@ -335,11 +392,13 @@ TEST_CASE("reported: directory streams", "[full]") {
   check(further({.part = "directoryStreams",
                  .jdk = 11,
                  .owner = "Lib nio",
-                 .says = {"Close the stream", "Files.list"}}));
+                 .says = {"Close the stream", "Files.list"},
+                 .state = BlockState::lost}));
 }
 
 TEST_CASE("reported: image readers", "[full]") {
-  check(further({.part = "imageReaders", .owner = "jpeg", .says = {"dispose()"}}));
+  check(further(
+      {.part = "imageReaders", .owner = "jpeg", .says = {"dispose()"}, .state = BlockState::awaiting_gc}));
 }
 
 TEST_CASE("reported: watch services", "[full]") {
@@ -350,19 +409,26 @@ TEST_CASE("reported: resources of a jar", "[full]") {
   check(further({.part = "jarResources",
                  .jdk = 8,
                  .owner = "Zlib",
-                 .says = {"close() on what URLClassLoader.getResourceAsStream returns"}}));
+                 .says = {"close() on what URLClassLoader.getResourceAsStream returns"},
+                 .state = BlockState::held,
+                 .held_by = "JarFileFactory.fileCache"}));
 }
 
 TEST_CASE("reported: an Inflater that was passed to a stream", "[full]") {
-  check(further(
-      {.part = "passedInflaters", .jdk = 11, .owner = "Zlib", .says = {"Call end()", "passed to it"}}));
+  check(further({.part = "passedInflaters",
+                 .jdk = 11,
+                 .owner = "Zlib",
+                 .says = {"Call end()", "passed to it"},
+                 .state = BlockState::awaiting_gc}));
 }
 
 TEST_CASE("reported: a static Arena", "[full]") {
   check(further({.part = "staticArena",
                  .jdk = 25,
                  .owner = "Other",
-                 .says = {"Close the Arena", "automatic one that is kept"}}));
+                 .says = {"Close the Arena", "automatic one that is kept"},
+                 .state = BlockState::held,
+                 .held_by = "Further.arena"}));
 }
 
 TEST_CASE("reported: monitors that are never deflated", "[full]") {
