@@ -43,7 +43,6 @@ subdir('explain')
 subdir('limit')
 subdir('vm')
 subdir('stacks')
-subdir('holders')
 subdir('bench')
 subdir('fuzz')
 

@@ -1,5 +1,7 @@
 #include "analyzer/explain/explain.hpp"
 
+#include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "analyzer/explain/arbiter.hpp"
@@ -37,11 +39,13 @@ Explanation explain(std::span<const Snapshot> dumps, const ExplainSettings& sett
     }
   }
   findings = arbitrate(std::move(findings));
-  add_holdings(facts, findings);
+  std::vector<std::string> notes;
+  add_holdings(facts, findings, notes);
+  std::ranges::move(notes_on(facts, findings), std::back_inserter(notes));
   return {.limit = assess_limit(facts, findings),
           .findings = findings,
           .overview = overview_of(facts),
-          .notes = notes_on(facts, findings)};
+          .notes = notes};
 }
 
 }  // namespace memstat

@@ -14,7 +14,7 @@
 namespace memstat::explanation {
 namespace {
 
-// No healthy program that we know of loses this much.
+// A healthy JVM loses some kilobytes.
 constexpr Bytes kLeastLostBytes = kMB;
 constexpr Bytes kLeastBytes = 4 * kMB;
 constexpr std::size_t kPathsShown = 3;
@@ -35,32 +35,34 @@ Rows in_state(Rows rows, BlockState state) {
   return rows;
 }
 
-// Every JVM maps its own classes, over 100MB of which hardly any is read.
-bool is_runtime_image(const Holder& row) {
-  return std::ranges::any_of(row.path, [](const std::string& step) {
-    return step == "libjimage.so" || step.starts_with("jdk.internal.jimage.");
-  });
-}
-
 Rows rows_of(const Snapshot& dump, const Subject& subject) {
   Rows rows = dump.holders;
-  std::erase_if(rows,
-                [&](const Holder& row) { return !includes(subject, row.category) || is_runtime_image(row); });
+  std::erase_if(rows, [&](const Holder& row) { return !includes(subject, row.category); });
   return rows;
 }
 
-// What each row has gained, largest first.
+// What each row has gained, largest first. What merely moved between the paths of one root is no gain.
 Rows gains(const Rows& before, Rows after) {
   const auto key = [](const Holder& row) { return std::tie(row.state, row.category, row.holder, row.path); };
+  const auto root_of = [](const Holder& row) { return std::pair(row.state, held_by(row)); };
+  std::map<std::pair<BlockState, std::string>, Bytes> root_gains;
+  for (const Holder& row : before) {
+    root_gains[root_of(row)] -= row.bytes;
+  }
   for (Holder& row : after) {
+    root_gains[root_of(row)] += row.bytes;
     const auto old = std::ranges::find_if(before, [&](const Holder& each) { return key(each) == key(row); });
     if (old == before.end()) continue;
     row.bytes -= old->bytes;
-    row.count -= old->count;
     row.shared_bytes -= old->shared_bytes;
   }
-  std::erase_if(after, [](const Holder& row) { return row.bytes <= 0; });
   std::ranges::stable_sort(after, std::greater(), &Holder::bytes);
+  for (Holder& row : after) {
+    Bytes& left_bytes = root_gains[root_of(row)];
+    row.bytes = std::max<Bytes>(0, std::min(row.bytes, left_bytes));
+    left_bytes -= row.bytes;
+  }
+  std::erase_if(after, [](const Holder& row) { return row.bytes == 0; });
   return after;
 }
 
@@ -120,8 +122,8 @@ std::string advice_on(const Holder& row) {
   }
 }
 
-void add_paths(const Rows& rows, std::vector<std::string>& sentences) {
-  for (const Holder& row : rows | std::views::take(kPathsShown)) {
+void add_paths(const Rows& rows, std::size_t most, std::vector<std::string>& sentences) {
+  for (const Holder& row : rows | std::views::take(most)) {
     const std::string path = describe_path(row);
     if (path.empty() || path == held_by(row) || row.bytes < rows.front().bytes / 10) continue;
     const char* lead = row.state == BlockState::held ? "" : "The address is in a dead ";
@@ -131,6 +133,39 @@ void add_paths(const Rows& rows, std::vector<std::string>& sentences) {
       sentences.push_back(fmt::format("That share is an estimate: other holders reach {} of it too.",
                                       format_size(row.shared_bytes)));
     }
+  }
+}
+
+// The pool that has most of the rows' memory, or null.
+const BufferPool* pool_behind(const Snapshot& dump, const Rows& rows) {
+  const auto pool = std::ranges::max_element(dump.buffer_pools, {}, &BufferPool::pooled_bytes);
+  const bool is_direct =
+      includes({category::kOther, category::kInternal, category::kJvm}, rows.front().category);
+  return pool != dump.buffer_pools.end() && is_direct && pool->pooled_bytes >= sum_of(rows) / 2 ? &*pool
+                                                                                                : nullptr;
+}
+
+void describe_pool(const BufferPool& pool, std::vector<std::string>& sentences, Finding& finding) {
+  const Bytes live_bytes = sum_of(pool.live_buffers);
+  const Bytes out_bytes = pool.handed_out_bytes.value_or(pool.pooled_bytes);
+  sentences.push_back(
+      fmt::format("The pool of {} has {}{}. Buffers that are still reachable have {}.", pool.name,
+                  format_size(pool.pooled_bytes),
+                  pool.handed_out_bytes ? ", and has handed out " + format_size(out_bytes) : "",
+                  format_size(live_bytes)));
+  if (live_bytes > out_bytes / 2 && live_bytes > pool.pooled_bytes / 10) {
+    const Rows buffers = of_largest_root(pool.live_buffers);
+    sentences.push_back("Of those, " + describe_state(buffers) + ".");
+    add_paths(buffers, kPathsShown, sentences);
+    if (const std::string root = held_by(buffers.front()); !root.empty()) {
+      finding.held_by = root;
+      finding.advice.insert(
+          finding.advice.begin(),
+          fmt::format("The buffers are not lost: {} keeps them. Bound what waits there.", root));
+    }
+  } else if (pool.handed_out_bytes && out_bytes - live_bytes > pool.pooled_bytes / 4) {
+    sentences.push_back(fmt::format("So about {} is in buffers that were dropped without being released.",
+                                    format_size(out_bytes - live_bytes)));
   }
 }
 
@@ -144,44 +179,12 @@ class Holdings {
 
  private:
   void describe(const Rows& all, BlockState state, bool are_gains, Finding& finding) const;
-  bool describe_pool(const Rows& rows, std::vector<std::string>& sentences, Finding& finding) const;
 
   const Facts& facts_;
   // The first and the last dump that have holders. They can be the same.
   const Snapshot& first_;
   const Snapshot& last_;
 };
-
-// True where a pool has most of the rows, and so decides the advice.
-bool Holdings::describe_pool(const Rows& rows, std::vector<std::string>& sentences, Finding& finding) const {
-  const auto pool = std::ranges::max_element(last_.buffer_pools, {}, &BufferPool::pooled_bytes);
-  const bool is_direct =
-      includes({category::kOther, category::kInternal, category::kJvm}, rows.front().category);
-  if (pool == last_.buffer_pools.end() || !is_direct || pool->pooled_bytes < sum_of(rows) / 2) return false;
-
-  const Bytes live_bytes = sum_of(pool->live_buffers);
-  const Bytes out_bytes = pool->handed_out_bytes.value_or(pool->pooled_bytes);
-  sentences.push_back(
-      fmt::format("The pool of {} has {}{}. Buffers that are still reachable have {}.", pool->name,
-                  format_size(pool->pooled_bytes),
-                  pool->handed_out_bytes ? ", and has handed out " + format_size(out_bytes) : "",
-                  format_size(live_bytes)));
-  if (live_bytes > out_bytes / 2 && live_bytes > pool->pooled_bytes / 10) {
-    const Rows buffers = of_largest_root(pool->live_buffers);
-    sentences.push_back("Of those, " + describe_state(buffers) + ".");
-    add_paths(buffers, sentences);
-    if (const std::string root = held_by(buffers.front()); !root.empty()) {
-      finding.held_by = root;
-      finding.advice.insert(
-          finding.advice.begin(),
-          fmt::format("The buffers are not lost: {} keeps them. Bound what waits there.", root));
-    }
-  } else if (pool->handed_out_bytes && out_bytes - live_bytes > pool->pooled_bytes / 4) {
-    sentences.push_back(fmt::format("So about {} is in buffers that were dropped without being released.",
-                                    format_size(out_bytes - live_bytes)));
-  }
-  return true;
-}
 
 void Holdings::describe(const Rows& all, BlockState state, bool are_gains, Finding& finding) const {
   const Rows rows = of_largest_root(in_state(all, state));
@@ -191,12 +194,17 @@ void Holdings::describe(const Rows& all, BlockState state, bool are_gains, Findi
   std::erase_if(finding.advice,
                 [](const std::string& advice) { return advice.find("GC.run") != std::string::npos; });
 
-  const std::string when =
-      &last_ == &facts_.last() ? "" : at_time(facts_.record, facts_.record.time_of(last_));
+  std::string lead = are_gains ? "Of what it gained" : "";
+  if (&last_ != &facts_.last() && facts_.record.is_timed())
+    lead += (are_gains ? " by " : "At ") + format_duration(facts_.record.time_of(last_));
   std::vector<std::string> sentences = {
-      fmt::format("{}{}{}.", are_gains ? "Of what it gained, " : "", describe_state(rows), when)};
-  add_paths(rows, sentences);
-  if (state != BlockState::held || !describe_pool(rows, sentences, finding)) {
+      fmt::format("{}{}{}.", lead, lead.empty() ? "" : ", ", describe_state(rows))};
+  const BufferPool* pool = state == BlockState::held ? pool_behind(last_, rows) : nullptr;
+  // A pool's other paths differ only in which of its lists a chunk is on.
+  add_paths(rows, pool != nullptr ? 1 : kPathsShown, sentences);
+  if (pool != nullptr) {
+    describe_pool(*pool, sentences, finding);
+  } else {
     const std::string advice = advice_on(rows.front());
     if (!advice.empty() && !finding.levelled) finding.advice.push_back(advice);
   }
@@ -214,7 +222,7 @@ void Holdings::annotate(Finding& finding) const {
                          sum_of(gained) > finding.bytes / 4;
   if (are_gains) rows = gained;
   // The rest of it is HotSpot's own, came later, or was not reached.
-  const Bytes now_bytes = committed_bytes(facts_.last(), subject);
+  const Bytes now_bytes = committed_bytes(last_, subject);
   if (rows.empty() || sum_of(rows) <= std::min(finding.bytes, now_bytes) / 4) return;
   const BlockState state =
       std::ranges::max(kStates, {}, [&](BlockState each) { return sum_of(in_state(rows, each)); });
@@ -231,9 +239,10 @@ std::optional<Finding> Holdings::find(const Trend& trend, BlockState state) cons
   });
   const Bytes bytes = sum_of(rows);
   const bool is_lost = state == BlockState::lost;
-  if (bytes < (is_lost ? kLeastLostBytes : std::max(kLeastBytes, facts_.record.size_bytes() / 50)) ||
-      (trend.memory == Memory::mapped && !is_lost))
-    return std::nullopt;
+  const Bytes all_bytes = sum_of(rows_of(last_, trend.subject));
+  const Bytes least_bytes =
+      is_lost ? kLeastLostBytes : std::max({kLeastBytes, facts_.record.size_bytes() / 50, all_bytes / 10});
+  if (bytes < least_bytes || (trend.memory == Memory::mapped && !is_lost)) return std::nullopt;
 
   const Culprit culprit = find_culprit(facts_.app, trend.subject, {&facts_.record.nothing(), &last_});
   const bool may_grow = facts_.record.is_one_moment() && bytes >= facts_.share_bytes(5);
@@ -241,11 +250,10 @@ std::optional<Finding> Holdings::find(const Trend& trend, BlockState state) cons
                   .owner = rows.front().category,
                   .bytes = bytes,
                   .levelled = !is_lost && !may_grow && !facts_.is_near_limit,
-                  .summary = fmt::format("{} has {}.", name_memory(trend, culprit),
-                                         format_size(sum_of(rows_of(last_, trend.subject)))),
+                  .summary = fmt::format("{} has {}.", name_memory(trend, culprit), format_size(all_bytes)),
                   .rule = "holders"};
   // A stack is that of the whole category, so it is this state's only where that has most of it.
-  if (bytes > sum_of(rows_of(last_, trend.subject)) / 3 * 2) {
+  if (bytes > all_bytes / 3 * 2) {
     name_site(culprit, finding);
     name_caller(facts_, culprit, finding);
     if (!finding.levelled)
@@ -256,14 +264,30 @@ std::optional<Finding> Holdings::find(const Trend& trend, BlockState state) cons
   return finding;
 }
 
+void suggest_search(const Facts& facts, std::vector<Finding>& findings) {
+  if (findings.empty() || facts.last().source != Source::memstat) return;
+  Finding& first = findings.front();
+  const Trend* trend = facts.trend_of(first.owner);
+  if (first.kind == FindingKind::growth && !first.levelled && trend != nullptr &&
+      is_applications(trend->memory)) {
+    first.advice.emplace_back(
+        "To see what keeps it, or that nothing does, explain a dump from `memstat dump PID --holders`.");
+  }
+}
+
 }  // namespace
 
-void add_holdings(const Facts& facts, std::vector<Finding>& findings) {
+void add_holdings(const Facts& facts, std::vector<Finding>& findings, std::vector<std::string>& notes) {
   std::vector<const Snapshot*> dumps;
   for (const Snapshot& dump : facts.record.dumps()) {
-    if (dump.holder_search) dumps.push_back(&dump);
+    if (!dump.holder_search) continue;
+    // A search that the process's end cut short says less than the one before.
+    if (!dump.holder_search->partial || dumps.empty() || sum_of(dump.holders) > sum_of(dumps.back()->holders))
+      dumps.push_back(&dump);
   }
-  if (dumps.empty()) return;
+  if (dumps.empty()) return suggest_search(facts, findings);
+  if (const std::optional<std::string> note = note_on(*dumps.back(), feature::kHolders))
+    notes.push_back(fmt::format("The search for holders is {}. So nothing is called lost.", *note));
   const Holdings holdings(facts, *dumps.front(), *dumps.back());
   for (Finding& finding : findings) {
     holdings.annotate(finding);

@@ -201,7 +201,7 @@ void add_holders(Snapshot& snapshot, Source& source, Nanoseconds budget_ns, Addr
   HolderSearch& figures = snapshot.holder_search.emplace();
   const auto give_up = [&](const char* reason) {
     figures.partial = true;
-    snapshot.notes.push_back({feature::kHolders, reason});
+    snapshot.notes.push_back({feature::kHolders, std::string("partial: ") + reason});
   };
   if (!os::read_memory<Nanoseconds>(os::address_of(&start_ns)))
     return give_up("the kernel does not let the process read its own memory with process_vm_readv");

@@ -50,6 +50,14 @@ TEST_CASE("of two holders, the one that grew is named, not the larger") {
   CHECK(explain(std::span(dumps).last(1)).findings.at(0).held_by == "Cache.all");
 }
 
+TEST_CASE("memory that moves between the paths of one holder is not its growth") {
+  Holder moved = field("Pool.chunks", "Other", 900);
+  moved.path.emplace_back("Pool.full");
+  const std::vector dumps = {dump_with(30, {field("Pool.chunks", "Other", 900)}),
+                             dump_with(60, {moved, field("Orders.exports", "Other", 300)})};
+  CHECK(explain(dumps).findings.at(0).held_by == "Orders.exports");
+}
+
 TEST_CASE("lost memory is a finding beside larger held memory, but a few lost bytes are not") {
   const auto findings = [](Bytes bytes) {
     return explain(std::vector{dump_with(30, {field("Cache.all", "Other", 900), lost("Other", bytes)})})
@@ -67,7 +75,10 @@ TEST_CASE("a search that reached little gives a finding no state") {
   Snapshot dump = dump_with(30, {field("Cache.all", "Zlib", 900)});
   dump.holders.front().bytes = kMB;
   dump.holder_search = {.partial = true, .undecided_bytes = 899 * kMB};
-  CHECK(!explain(std::vector{dump}).findings.at(0).state);
+  dump.notes = {{feature::kHolders, "partial: the search stopped"}};
+  const Explanation explanation = explain(std::vector{dump});
+  CHECK(!explanation.findings.at(0).state);
+  CHECK_THAT(explanation.notes.at(0), contains("the search stopped"));
 }
 
 TEST_CASE("a pool's buffers are told apart as queued or dropped") {

@@ -158,6 +158,23 @@ TEST_CASE("a search can come at any point of a concurrent collector's work", "[f
   }
 }
 
+TEST_CASE("searches leave nothing behind in the JVM") {
+  for (const Jdk& jdk : jdks({21})) {
+    Host host(holdings(jdk));
+    host.await_line("ready");
+    const Snapshot first = dump_holders(host);
+    dump_holders(host);
+    const Snapshot third = dump_holders(host);
+    dump_holders(host);
+    const Snapshot fifth = dump_holders(host);
+    INFO(describe(fifth));
+    CHECK(in_state(fifth, lost, "Lib c").count == 0);
+    CHECK(category(fifth, "Lib c").malloc.count == category(third, "Lib c").malloc.count);
+    CHECK(category(fifth, "Unknown").reserved_bytes == category(first, "Unknown").reserved_bytes);
+    CHECK(category(fifth, "Memstat").committed_bytes < category(first, "Memstat").committed_bytes + kMB);
+  }
+}
+
 TEST_CASE("the frames of parked virtual threads hold memory") {
   for (const Jdk& jdk : jdks({21, 25})) {
     Host host(java_command(jdk, {"-Xmx64m"}, {"Parked"}));

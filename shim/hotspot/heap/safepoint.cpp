@@ -15,14 +15,17 @@
 #include "shim/os/lock.hpp"
 #include "shim/os/own_memory.hpp"
 #include "shim/os/text.hpp"
+#include "shim/track/mappings.hpp"
 
 namespace memstat::hotspot::heap {
 namespace {
 
 constexpr std::size_t kMostRoots = 1 << 20;
 constexpr std::size_t kStackBytes = 1 << 20;
+// The host's static TLS comes out of it.
+constexpr std::size_t kThreadStackBytes = 8 << 20;
 constexpr Nanoseconds kShortestLingerNs = 100 * kMillisecondNs;
-constexpr Nanoseconds kPollNs = 10 * kMillisecondNs;
+constexpr Nanoseconds kPollNs = 2 * kMillisecondNs;
 
 // Only from `waiting` can two threads move: the JVM's to `working`, or the caller's to `released`.
 enum State : std::uint32_t { kIdle, kWaiting, kWorking, kLingering, kReleased };
@@ -30,6 +33,7 @@ enum State : std::uint32_t { kIdle, kWaiting, kWorking, kLingering, kReleased };
 // Static, since the attached thread can outlive a caller that has given up.
 struct Session {
   std::atomic<std::uint32_t> state{kIdle};
+  std::atomic<long> thread_id{0};
   std::atomic<const char*> problem{nullptr};
   std::atomic<Nanoseconds> began_ns{0};
   std::atomic<Nanoseconds> ended_ns{0};
@@ -44,6 +48,9 @@ constinit Session session;
 // On the JVM thread's own stack, the addresses that a job handles would later pass for pointers of the
 // host's.
 constinit os::SideStack job_stack(kStackBytes);
+// A stack of glibc's would go to a later thread of the host's, with a table of thread-local storage that is
+// in our private heap, where no search looks.
+constinit os::SideStack thread_stack(kThreadStackBytes);
 constinit bool is_forked_jvm = false;
 // Kept, since the JVM frees a disposed one only much later.
 constinit jvmtiEnv* tool = nullptr;
@@ -189,6 +196,7 @@ void attach_and_stop(JavaVM* vm) {
 
 // Outside any OwnScope: what the JVM allocates here is its own. It may wait for ever, once the JVM has ended.
 void* run_attached_thread(void* vm) {
+  session.thread_id = os::system_call(SYS_gettid);
   // The JVM opens the other signals that it needs.
   sigset_t faults;
   sigemptyset(&faults);
@@ -198,6 +206,9 @@ void* run_attached_thread(void* vm) {
   pthread_sigmask(SIG_UNBLOCK, &faults, nullptr);
   attach_and_stop(static_cast<JavaVM*>(vm));
   const os::OwnScope scope;
+  // HotSpot has mapped its guard pages into the stack, and leaves them there.
+  const os::Address stack = os::address_of(thread_stack.base());
+  track::Mappings().unmap(stack, stack + kThreadStackBytes, track::present_generation());
   os::unmap_pages(session.roots, kMostRoots * sizeof(Root));
   session.state = kIdle;
   os::futex_wake(session.state);
@@ -217,12 +228,21 @@ JavaVM* running_vm() {
   return get_vms(&vm, 1, &count) == JNI_OK && count == 1 ? vm : nullptr;
 }
 
+bool is_thread_gone() {
+  if (session.state != kIdle) return false;
+  if (session.thread_id != 0 &&
+      os::system_call(SYS_tgkill, os::system_call(SYS_getpid), session.thread_id.load(), 0) != 0)
+    session.thread_id = 0;
+  return session.thread_id == 0;
+}
+
 const char* start_session(const std::function<void(const Roots&)>& job) {
   if (is_forked_jvm) return "this is a forked copy of a JVM";
-  if (session.state != kIdle) return "the JVM has still not stopped for an earlier search";
+  if (!is_thread_gone()) return "the JVM has still not stopped for an earlier search";
   JavaVM* vm = running_vm();
   if (vm == nullptr) return "the JVM is starting or has ended";
-  session.roots = static_cast<Root*>(os::map_pages(kMostRoots * sizeof(Root)));
+  session.roots =
+      static_cast<Root*>(thread_stack.reserve() ? os::map_pages(kMostRoots * sizeof(Root)) : nullptr);
   if (session.roots == nullptr) return "memstat had no memory for the JVM's roots";
   session.job = &job;
   session.root_count = session.virtual_threads = 0;
@@ -233,7 +253,8 @@ const char* start_session(const std::function<void(const Roots&)>& job) {
 
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, kStackBytes);
+  pthread_attr_setstack(&attributes, thread_stack.base() + os::page_bytes(),
+                        kThreadStackBytes - os::page_bytes());
   pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
   pthread_t thread{};
   const int error = pthread_create(&thread, &attributes, run_attached_thread, vm);
@@ -266,8 +287,8 @@ Safepoint::~Safepoint() {
 Nanoseconds Safepoint::resume() {
   if (!has_thread_) return 0;
   move(kLingering, kReleased);
-  while (session.state == kReleased && !deadline_.has_passed()) {
-    os::futex_wait(session.state, kReleased, kPollNs);
+  while (!is_thread_gone() && !deadline_.has_passed()) {
+    os::futex_wait(session.state, session.state, kPollNs);
   }
   if (session.began_ns == 0) return 0;
   return (session.ended_ns == 0 ? os::clock_ns() : session.ended_ns.load()) - session.began_ns;
