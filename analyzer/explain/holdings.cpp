@@ -7,6 +7,7 @@
 #include <functional>
 #include <map>
 #include <ranges>
+#include <span>
 #include <tuple>
 
 #include "analyzer/explain/wording.hpp"
@@ -35,9 +36,17 @@ Rows in_state(Rows rows, BlockState state) {
   return rows;
 }
 
+// Every JVM maps its own classes, over 100MB of which hardly any is read.
+bool is_runtime_image(const Holder& row) {
+  return std::ranges::any_of(row.path, [](const std::string& step) {
+    return step == "libjimage.so" || step.starts_with("jdk.internal.jimage.");
+  });
+}
+
 Rows rows_of(const Snapshot& dump, const Subject& subject) {
   Rows rows = dump.holders;
-  std::erase_if(rows, [&](const Holder& row) { return !includes(subject, row.category); });
+  std::erase_if(rows,
+                [&](const Holder& row) { return !includes(subject, row.category) || is_runtime_image(row); });
   return rows;
 }
 
@@ -136,6 +145,10 @@ void add_paths(const Rows& rows, std::size_t most, std::vector<std::string>& sen
   }
 }
 
+bool is_partial(const Snapshot* dump) {
+  return dump->holder_search && dump->holder_search->partial;
+}
+
 // The pool that has most of the rows' memory, or null.
 const BufferPool* pool_behind(const Snapshot& dump, const Rows& rows) {
   const auto pool = std::ranges::max_element(dump.buffer_pools, {}, &BufferPool::pooled_bytes);
@@ -169,19 +182,31 @@ void describe_pool(const BufferPool& pool, std::vector<std::string>& sentences, 
   }
 }
 
+// What the searches say of one subject.
 class Holdings {
  public:
-  Holdings(const Facts& facts, const Snapshot& first, const Snapshot& last)
-      : facts_(facts), first_(first), last_(last) {}
+  // `searched` are the dumps that have holders. There is at least one.
+  Holdings(const Facts& facts, const Subject& subject, std::span<const Snapshot* const> searched)
+      : facts_(facts), subject_(subject), first_(*searched.front()), last_(last_useful(subject, searched)) {}
 
   void annotate(Finding& finding) const;
   std::optional<Finding> find(const Trend& trend, BlockState state) const;
 
  private:
+  // A search that the process's end cut short says less than the one before.
+  static const Snapshot& last_useful(const Subject& subject, std::span<const Snapshot* const> searched) {
+    const Snapshot* best = searched.front();
+    for (const Snapshot* dump : searched) {
+      if (!is_partial(dump) || sum_of(rows_of(*dump, subject)) > sum_of(rows_of(*best, subject))) best = dump;
+    }
+    return *best;
+  }
+
   void describe(const Rows& all, BlockState state, bool are_gains, Finding& finding) const;
 
   const Facts& facts_;
-  // The first and the last dump that have holders. They can be the same.
+  Subject subject_;
+  // They can be the same.
   const Snapshot& first_;
   const Snapshot& last_;
 };
@@ -215,14 +240,13 @@ void Holdings::annotate(Finding& finding) const {
   const bool is_live = finding.kind == FindingKind::growth || finding.kind == FindingKind::large ||
                        finding.kind == FindingKind::awaiting_gc;
   if (!is_live) return;
-  const Subject subject = subject_of(finding.owner);
-  Rows rows = rows_of(last_, subject);
-  const Rows gained = gains(rows_of(first_, subject), rows);
-  const bool are_gains = finding.kind == FindingKind::growth && !first_.holder_search->partial &&
-                         sum_of(gained) > finding.bytes / 4;
+  Rows rows = rows_of(last_, subject_);
+  const Rows gained = gains(rows_of(first_, subject_), rows);
+  const bool are_gains =
+      finding.kind == FindingKind::growth && !is_partial(&first_) && sum_of(gained) > finding.bytes / 4;
   if (are_gains) rows = gained;
   // The rest of it is HotSpot's own, came later, or was not reached.
-  const Bytes now_bytes = committed_bytes(last_, subject);
+  const Bytes now_bytes = committed_bytes(last_, subject_);
   if (rows.empty() || sum_of(rows) <= std::min(finding.bytes, now_bytes) / 4) return;
   const BlockState state =
       std::ranges::max(kStates, {}, [&](BlockState each) { return sum_of(in_state(rows, each)); });
@@ -232,14 +256,14 @@ void Holdings::annotate(Finding& finding) const {
 }
 
 std::optional<Finding> Holdings::find(const Trend& trend, BlockState state) const {
-  Rows rows = in_state(rows_of(last_, trend.subject), state);
+  Rows rows = in_state(rows_of(last_, subject_), state);
   // One dump of an untracked JVM has HotSpot's own blocks too, and a mapped file's size says little.
   std::erase_if(rows, [](const Holder& row) {
     return row.holder == "libjvm.so" || row.root == RootKind::native_memory;
   });
   const Bytes bytes = sum_of(rows);
   const bool is_lost = state == BlockState::lost;
-  const Bytes all_bytes = sum_of(rows_of(last_, trend.subject));
+  const Bytes all_bytes = sum_of(rows_of(last_, subject_));
   const Bytes least_bytes =
       is_lost ? kLeastLostBytes : std::max({kLeastBytes, facts_.record.size_bytes() / 50, all_bytes / 10});
   if (bytes < least_bytes || (trend.memory == Memory::mapped && !is_lost)) return std::nullopt;
@@ -280,19 +304,18 @@ void suggest_search(const Facts& facts, std::vector<Finding>& findings) {
 void add_holdings(const Facts& facts, std::vector<Finding>& findings, std::vector<std::string>& notes) {
   std::vector<const Snapshot*> dumps;
   for (const Snapshot& dump : facts.record.dumps()) {
-    if (!dump.holder_search) continue;
-    // A search that the process's end cut short says less than the one before.
-    if (!dump.holder_search->partial || dumps.empty() || sum_of(dump.holders) > sum_of(dumps.back()->holders))
-      dumps.push_back(&dump);
+    if (dump.holder_search) dumps.push_back(&dump);
   }
   if (dumps.empty()) return suggest_search(facts, findings);
-  if (const std::optional<std::string> note = note_on(*dumps.back(), feature::kHolders))
-    notes.push_back(fmt::format("The search for holders is {}. So nothing is called lost.", *note));
-  const Holdings holdings(facts, *dumps.front(), *dumps.back());
+  if (std::ranges::all_of(dumps, is_partial)) {
+    notes.push_back(fmt::format("The search for holders is {}. So nothing is called lost.",
+                                note_on(*dumps.back(), feature::kHolders).value_or("partial")));
+  }
   for (Finding& finding : findings) {
-    holdings.annotate(finding);
+    Holdings(facts, subject_of(finding.owner), dumps).annotate(finding);
   }
   for (const Trend& trend : facts.trends) {
+    const Holdings holdings(facts, trend.subject, dumps);
     for (const BlockState state : kStates) {
       const auto tells_it = [&](const Finding& finding) {
         const bool is_same_kind =

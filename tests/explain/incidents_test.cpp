@@ -117,15 +117,18 @@ void expect_holder(const Incident& incident, std::span<const Snapshot> dumps) {
   CHECK_THAT(first.held_by.value_or(""), contains(incident.held_by));
 }
 
-void expect_nothing_lost(std::span<const Snapshot> dumps) {
-  CHECK(std::ranges::any_of(dumps, [](const Snapshot& dump) { return !dump.holder_search.value().partial; }));
-  for (const Snapshot& dump : dumps) {
-    Bytes lost_bytes = 0;
-    for (const Holder& row : dump.holders) {
-      if (row.state == BlockState::lost) lost_bytes += row.bytes;
-    }
-    CHECK(lost_bytes < 1 << 20);
+// One search, half way: one for each dump would leave gaps in the timeline, by which the run is judged.
+void expect_nothing_lost(Host& host) {
+  host.await("the fifth dump", [&] { return fs::exists(host.dump_path(5)); });
+  const Snapshot dump = read_json(
+      run_memstat({"dump", std::to_string(host.pid()), "--holders", "--no-save", "--format", "json"}).out);
+  INFO(describe(dump));
+  CHECK_FALSE(dump.holder_search.value().partial);
+  Bytes lost_bytes = 0;
+  for (const Holder& row : dump.holders) {
+    if (row.state == BlockState::lost) lost_bytes += row.bytes;
   }
+  CHECK(lost_bytes < 1 << 20);
 }
 
 std::vector<Snapshot> without_holders(std::vector<Snapshot> dumps) {
@@ -167,11 +170,12 @@ void check(const Incident& incident) {
                   .environment = {{"MEMSTAT_INTERVAL", "1s"},
                                   {"MEMSTAT_AT_EXIT", "0"},
                                   {"MEMSTAT_PRINT", "0"},
-                                  {"MEMSTAT_HOLDERS", incident.state || mode == "healthy" ? "all" : "off"}}});
+                                  {"MEMSTAT_HOLDERS", incident.state && mode != "healthy" ? "all" : "off"}}});
     };
     const bool has_modes = incident.program != "Reported";
     const auto leaking = start(has_modes ? "leak" : "");
     const auto healthy = has_modes ? start("healthy") : nullptr;
+    if (healthy) expect_nothing_lost(*healthy);
 
     const std::vector<Snapshot> searched = finish(*leaking);
     if (incident.state) expect_holder(incident, searched);
@@ -181,7 +185,6 @@ void check(const Incident& incident) {
     expect_leak(incident, std::span(dumps).last(1));
     if (!healthy) continue;
     const std::vector<Snapshot> healthy_dumps = finish(*healthy);
-    expect_nothing_lost(healthy_dumps);
     const std::string text = text_of(healthy_dumps);
     INFO(text);
     CHECK(alarms(healthy_dumps).empty());

@@ -58,6 +58,15 @@ TEST_CASE("memory that moves between the paths of one holder is not its growth")
   CHECK(explain(dumps).findings.at(0).held_by == "Orders.exports");
 }
 
+TEST_CASE("the JDK's own image is not the holder of mapped files") {
+  Holder image = field("SystemImage.READER", "Mapped Files", 130);
+  image.path.emplace_back("jdk.internal.jimage.ImageReader.reader");
+  std::vector dumps = {dump_with(30, {field("Index.readers", "Mapped Files", 10)}),
+                       dump_with(60, {image, field("Index.readers", "Mapped Files", 110)})};
+  dumps.back().resident.rows = {{RowKind::file, "/index", 110 * kMB, true}};
+  CHECK(explain(dumps).findings.at(0).held_by == "Index.readers");
+}
+
 TEST_CASE("lost memory is a finding beside larger held memory, but a few lost bytes are not") {
   const auto findings = [](Bytes bytes) {
     return explain(std::vector{dump_with(30, {field("Cache.all", "Other", 900), lost("Other", bytes)})})
