@@ -22,6 +22,7 @@
 #include "shim/os/system.hpp"
 #include "shim/runtime/config.hpp"
 #include "shim/runtime/log.hpp"
+#include "shim/runtime/own_thread.hpp"
 #include "shim/snapshot/snapshot_builder.hpp"
 #include "shim/snapshot/tracked_memory.hpp"
 
@@ -114,9 +115,14 @@ bool wants_holders(Trigger trigger) {
 
 }  // namespace
 
-void add_holders(Snapshot& snapshot) {
-  if (snapshot.process->trigger == Trigger::exit && hotspot::libjvm() != nullptr)
-    return snapshot.notes.push_back({feature::kHolders, "a JVM's heap cannot be searched once it has ended"});
+void add_holders(Snapshot& snapshot, bool is_called_by_jvm) {
+  // On any other thread, which is exiting or in a signal handler, the JVM would never stop.
+  if (hotspot::libjvm() != nullptr && !OwnThread::is_current() && !is_called_by_jvm) {
+    snapshot.holder_search = {.partial = true};
+    return snapshot.notes.push_back(
+        {feature::kHolders,
+         "partial: a JVM cannot be searched once it has ended, or without memstat's thread"});
+  }
   TrackedMemory memory;
   const std::chrono::nanoseconds budget = config().settings.holders_budget;
   holders::add_holders(snapshot, memory, budget.count(), live_stack);

@@ -29,7 +29,7 @@ struct Written {
 Written write_dump(Trigger trigger, bool may_print, bool with_holders = false);
 
 // Searches for what holds each tracked block. Only inside run_exclusively.
-void add_holders(Snapshot& snapshot);
+void add_holders(Snapshot& snapshot, bool is_called_by_jvm = false);
 
 // Fills in a pattern's placeholders, and makes the path absolute.
 std::string output_path(std::string pattern, const ProcessInfo& process);

@@ -119,7 +119,7 @@ Snapshot inspect_untracked() {
 
 Snapshot inspect_tracked() {
   Snapshot snapshot = dump::build_snapshot(Trigger::query);
-  dump::add_holders(snapshot);
+  dump::add_holders(snapshot, true);
   return snapshot;
 }
 
