@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <optional>
-#include <span>
 
 namespace memstat::explanation {
 namespace {
@@ -44,12 +43,27 @@ Nanoseconds time_done(const Series& series, const Series& floor, const Rise& ris
   return rise.to.time_ns;
 }
 
-// A pool grows by chunks, so a leak from one is flat most of the time.
-Nanoseconds longest_recent_pause(std::span<const Nanoseconds> step_times_ns) {
-  const auto recent = step_times_ns.last(std::min(step_times_ns.size(), kPausesCompared + 1));
+// The samples up to `until_ns` that added more than `least`.
+std::vector<std::size_t> steps_in(const Series& floor, Amount least, Nanoseconds until_ns) {
+  std::vector<std::size_t> steps;
+  for (std::size_t index = 1; index < floor.size() && floor[index].time_ns <= until_ns; ++index) {
+    if (floor[index].amount - floor[index - 1].amount > least) steps.push_back(index);
+  }
+  return steps;
+}
+
+// A pool grows by chunks, so a leak from one is flat most of the time. A long gap between two samples is no
+// pause.
+Nanoseconds longest_recent_pause(const Series& floor, const Rise& rise) {
+  const std::vector<std::size_t> steps = steps_in(floor, rise.amount() / 50, rise.done_ns);
+  const Nanoseconds usual_gap_ns =
+      rise.level_ns() / std::max<Count>(std::ssize(between(floor, rise.done_ns, rise.to.time_ns)) - 1, 1);
   Nanoseconds longest_ns = 0;
-  for (std::size_t index = 1; index < recent.size(); ++index) {
-    longest_ns = std::max(longest_ns, recent[index] - recent[index - 1]);
+  for (std::size_t index = std::max(steps.size(), kPausesCompared + 1) - kPausesCompared;
+       index < steps.size(); ++index) {
+    const Nanoseconds flat_until_ns = floor[steps[index] - 1].time_ns;
+    longest_ns = std::max(longest_ns, std::min(floor[steps[index]].time_ns, flat_until_ns + usual_gap_ns) -
+                                          floor[steps[index - 1]].time_ns);
   }
   return longest_ns;
 }
@@ -62,7 +76,8 @@ Nanoseconds time_at_share(const Series& floor, int percent) {
   return floor[std::max(first_above(floor, level) - floor.begin(), 1L) - 1].time_ns;
 }
 
-bool has_stopped(const Series& floor, const Rise& rise, Nanoseconds pause_ns) {
+bool has_stopped(const Series& floor, const Rise& rise) {
+  const Nanoseconds pause_ns = longest_recent_pause(floor, rise);
   // A process can idle for long before it begins in earnest.
   const Nanoseconds taken_ns =
       std::min(rise.done_ns - rise.under_way_ns, 2 * (rise.done_ns - time_at_share(floor, 50)));
@@ -122,15 +137,8 @@ Rise lasting_rise(const Series& series) {
       .from = {time_at_share(floor, 1), first}, .to = floor.back(), .under_way_ns = time_at_share(floor, 10)};
   rise.done_ns = time_done(series, floor, rise);
 
-  std::vector<Nanoseconds> step_times_ns;
-  for (std::size_t index = 1; index < floor.size(); ++index) {
-    const Amount step = floor[index].amount - floor[index - 1].amount;
-    if (step > 0) ++rise.steps;
-    if (step > amount / 50 && floor[index].time_ns <= rise.done_ns)
-      step_times_ns.push_back(floor[index].time_ns);
-  }
-  rise.large_steps = std::ssize(step_times_ns);
-  rise.has_stopped = amount > 0 && has_stopped(floor, rise, longest_recent_pause(step_times_ns));
+  rise.steps = std::ssize(steps_in(floor, 0, rise.to.time_ns));
+  rise.has_stopped = amount > 0 && has_stopped(floor, rise);
 
   const Amount early = amount_at(floor, rise.from.time_ns + rise.duration_ns() / 3) - first;
   const Amount late = rise.to.amount - amount_at(floor, rise.to.time_ns - rise.duration_ns() / 3);

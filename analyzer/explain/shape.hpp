@@ -44,8 +44,7 @@ struct Rise {
   // From where a tenth of it was there, to where nearly all of it was.
   Nanoseconds under_way_ns = 0;
   Nanoseconds done_ns = 0;
-  // The samples that added a fiftieth or more, and all that added anything.
-  Count large_steps = 0;
+  // The samples that added anything.
   Count steps = 0;
   // Each third of the time had a tenth of it or more.
   bool is_steady = false;

@@ -23,8 +23,10 @@ public class Arrow {
 
   public static void main(String[] args) throws Exception {
     boolean leak = args[0].equals("leak");
-    long end = System.currentTimeMillis() + Long.parseLong(args[1]) * 1000;
     BufferAllocator allocator = new RootAllocator();
+    // The time that a slow machine takes to load Arrow does not count.
+    writeBatch(allocator, false);
+    long end = System.currentTimeMillis() + Long.parseLong(args[1]) * 1000;
     while (System.currentTimeMillis() < end) {
       writeBatch(allocator, leak);
       Thread.sleep(5);

@@ -25,6 +25,7 @@ public class Rocks {
   public static void main(String[] args) throws Exception {
     boolean leak = args[0].equals("leak");
     long millis = Long.parseLong(args[1]) * 1000;
+    long launched = System.currentTimeMillis();
     RocksDB.loadLibrary();
     try (Cache cache = new LRUCache((leak ? 1 : 48) << 20);
          Options options =
@@ -40,7 +41,9 @@ public class Rocks {
       db.flush(wait);
       long start = System.currentTimeMillis();
       int done = 0;
-      for (long age = 0; age < millis; age = System.currentTimeMillis() - start) {
+      // A slow machine takes long to get here, and must stay level for longer.
+      long until = leak ? millis : millis + 2 * (start - launched);
+      for (long age = 0; age < until; age = System.currentTimeMillis() - start) {
         while (done < KEYS * age / (leak ? millis : millis / 2)) {
           scan(db, done++, leak);
         }
