@@ -27,7 +27,7 @@ _memstat() {
     _memstat_offer "$word" "${BASH_REMATCH[1]//,/ }"
   elif [[ $word == -* ]]; then
     _memstat_offer "$word" "$(sed -nE 's/^  (-[a-z],)?(--[a-z-]+).*/\2/p' <<<"$help")"
-  elif [[ -z $value && ($command == dump || $command == top) ]]; then
+  elif [[ -z $value && $command =~ ^(dump|top|inspect|attach)$ ]]; then
     _memstat_offer "$word" "$(grep -ls 'memfd:memstat SIGNAL' /proc/[0-9]*/maps | cut -d/ -f3)"
   fi
 }

@@ -19,5 +19,7 @@ inline constexpr std::string_view kFailed = "failed: ";
 
 // The feature of a dump's notes on what came before memstat.
 inline constexpr char kFeature[] = "attach";
+// How the names start of the sites and the thread pool that stand for that memory.
+inline constexpr std::string_view kEarlier = "(before memstat came";
 
 }  // namespace memstat::agent

@@ -1,4 +1,5 @@
 #include "analyzer/explain/culprit.hpp"
+#include "report/agent_request.hpp"
 
 #include <algorithm>
 #include <functional>
@@ -158,6 +159,10 @@ std::optional<Caller> find_opener(std::span<const Caller> callers) {
   return kinship(*best) > 0 ? std::optional(*best) : std::nullopt;
 }
 
+bool is_earlier(const Culprit& culprit) {
+  return culprit.site && culprit.site->description().starts_with(agent::kEarlier);
+}
+
 // JDK 8 has no Other, and files Unsafe's memory under Internal. So does a stripped JVM, under its one
 // category.
 bool is_direct_after_all(const Subject& subject, const Snapshot& dump, const Culprit& culprit,
@@ -165,6 +170,8 @@ bool is_direct_after_all(const Subject& subject, const Snapshot& dump, const Cul
   if (!includes(subject, category::kInternal) && !includes(subject, category::kJvm)) return false;
   if (!callers.empty() && callers.front().stack.front().find("llocateMemory") != std::string::npos)
     return true;
+  // Only the holder of a direct buffer gives an earlier block that category.
+  if (is_earlier(culprit)) return includes(subject, category::kInternal);
   if (culprit.site) return culprit.site->stack.find("Unsafe_") != std::string::npos;
   return includes(subject, category::kInternal) && category_in(dump, category::kOther).name.empty() &&
          category_in(dump, category::kMetaspace).name.empty();
@@ -216,8 +223,10 @@ Culprit find_culprit(const AppCode& app, const Subject& subject, Window window, 
   if (!is_partial && !search.is_fair_share(named)) callers.clear();
   if (is_direct_after_all(subject, *window.after, culprit, callers)) culprit.memory = Memory::direct;
 
-  const std::string native =
-      "category " + subject.front() + "\n" + (culprit.site ? culprit.site->stack : "") + hint;
+  const std::string site = !culprit.site         ? ""
+                           : is_earlier(culprit) ? culprit.site->description()
+                                                 : culprit.site->stack;
+  const std::string native = "category " + subject.front() + "\n" + site + hint;
   culprit.library = look_up_library(culprit.memory, native, {});
   if (callers.empty()) return culprit;
   for (Caller& caller : callers) {

@@ -8,6 +8,7 @@
 
 #include "analyzer/explain/mapped.hpp"
 #include "analyzer/explain/wording.hpp"
+#include "report/agent_request.hpp"
 
 namespace memstat::explanation {
 namespace {
@@ -141,13 +142,14 @@ void add_limits_of_input(const Facts& facts, std::vector<std::string>& notes) {
   }
   if (has_cut_report(record))
     notes.emplace_back("A report is cut off, so only the categories that all reports have are compared.");
-  if (category_in(last, category::kJvm).committed_bytes > 0) {
+  if (category_in(last, category::kJvm).committed_bytes > 0 && !note_on(last, agent::kFeature)) {
     notes.emplace_back(
         "This JVM's own memory is all one category, as it is with a stripped libjvm.so. Growth in its "
         "classes or code "
         "cannot be told from its heap's. Install the JDK's debug symbols to split it.");
   }
   for (const Note& note : last.notes) {
+    if (note.feature == agent::kFeature) notes.push_back("Before memstat came: " + note.reason + ".");
     if (note.feature == feature::kJavaStacks) notes.push_back("Java stacks: " + note.reason + ".");
     if (note.feature == feature::kResident) notes.push_back("Resident memory: " + note.reason + ".");
     if (note.feature == feature::kTracking && last.source == Source::memstat)

@@ -1,4 +1,5 @@
 #include "analyzer/explain/wording.hpp"
+#include "report/agent_request.hpp"
 
 #include <fmt/format.h>
 
@@ -187,24 +188,31 @@ Finding describe_growth(const Facts& facts, const Trend& trend, const Rise& rise
 void name_site(const Culprit& culprit, Finding& finding) {
   if (!culprit.site) return;
   const SiteChange& site = *culprit.site;
-  finding.site = site.description();
   const Count blocks = site.after.blocks - site.before.blocks;
   const std::string in_blocks = blocks <= 0 ? ""
                                             : fmt::format(" in {} of about {}", counted(blocks, "block"),
                                                           format_size(site.growth_bytes() / blocks));
+  if (site.description().starts_with(agent::kEarlier)) {
+    if (blocks > 0) {
+      finding.evidence.push_back(fmt::format("It has {}{}, allocated before memstat came.",
+                                             format_size(site.growth_bytes()), in_blocks));
+    }
+    return;
+  }
+  finding.site = site.description();
   finding.evidence.push_back(fmt::format("The largest call site is {}: {}{}.", finding.site,
                                          format_size(site.growth_bytes()), in_blocks));
 }
 
 void name_pool(const Culprit& culprit, Finding& finding) {
-  if (!culprit.pool) return;
+  if (!culprit.pool || culprit.pool->now.name.starts_with(agent::kEarlier)) return;
   const auto& [pool, bytes, threads] = *culprit.pool;
   finding.thread_pool = pool.name;
   if (culprit.memory == Memory::threads) {
     finding.evidence.push_back(
-        fmt::format("The pool \"{}\" gained {}. Its stacks reserve {}, of which {} is resident.", pool.name,
-                    counted(threads, "thread"), format_size(pool.stack_reserved_bytes),
-                    format_size(pool.stack_resident_bytes)));
+        fmt::format("The pool \"{}\" {} {}. Its stacks reserve {}, of which {} is resident.", pool.name,
+                    finding.kind == FindingKind::large ? "has" : "gained", counted(threads, "thread"),
+                    format_size(pool.stack_reserved_bytes), format_size(pool.stack_resident_bytes)));
   } else {
     finding.evidence.push_back(fmt::format("The thread pool \"{}\" ({}) allocated {}.", pool.name,
                                            pool.threads == 0 ? "now ended" : counted(pool.threads, "thread"),
@@ -291,7 +299,7 @@ void advise(const Facts& facts, const Culprit& culprit, Finding& finding) {
   if (dump.source == Source::nmt) {
     finding.advice.emplace_back("Start the JVM with `memstat run` to see the line of Java.");
   } else if (dump.java_callers.empty() && !lacks_json(dump) && culprit.memory != Memory::unsplit &&
-             !note_on(dump, feature::kJavaStacks)) {
+             !note_on(dump, feature::kJavaStacks) && !note_on(dump, agent::kFeature)) {
     finding.advice.emplace_back(
         "This dump has no Java stacks. With MEMSTAT_JAVA_STACKS=1, the next will name the line of Java.");
   }

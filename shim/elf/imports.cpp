@@ -76,10 +76,15 @@ void rewrite_imports(const Placement& module, const std::function<void*(const Im
 void rewrite_variables(const Placement& module, const void* value, void* replacement) {
   const Guard guard(Lock::imports);
   const LoadedImage image(module);
-  const Span data = image.data();
-  for (Address slot = data.start & ~(sizeof value - 1); slot + sizeof value <= data.end;
-       slot += sizeof value) {
-    if (load<const void*>(slot) == value) store(image, module.link->l_addr, slot, replacement);
+  const Address bias = module.link->l_addr;
+  // patchelf adds a writable segment after the one with the variables.
+  for (const Elf64_Phdr& segment : image.segments()) {
+    if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) == 0) continue;
+    const Address end = bias + segment.p_vaddr + segment.p_memsz;
+    for (Address slot = (bias + segment.p_vaddr) & ~(sizeof value - 1); slot + sizeof value <= end;
+         slot += sizeof value) {
+      if (load<const void*>(slot) == value) store(image, bias, slot, replacement);
+    }
   }
 }
 

@@ -97,10 +97,10 @@ Snapshot inspect_untracked() {
       track::forget_peaks();
     }
   } const forget;
-  std::vector<Note> notes = {{agent::kFeature,
-                              "nothing was tracked, so peaks and call sites are unknown. A block's category "
-                              "comes from what holds it, "
-                              "and HotSpot's own blocks are all under JVM"}};
+  std::vector<Note> notes = {
+      {agent::kFeature,
+       "nothing was tracked, so peaks and call sites are unknown until `memstat attach`. A block's category "
+       "comes from what holds it, and HotSpot's own blocks are all under JVM"}};
   past::adopt_threads_and_mappings(notes);
   past::EarlierBlocks blocks(Keeping::sums);
   Snapshot found = blocks.count(holders_budget_ns());

@@ -144,9 +144,9 @@ FileLabel label_of_file(std::string_view path) {
 const char* category_by_holder(const Holder& holder) {
   for (const HolderRow& row : kCategoriesByHolder) {
     if (!holder.holder.starts_with(row.prefix)) continue;
-    return row.category == std::string_view(category::kOther)
-               ? category_here(row.category, category::kInternal)
-               : row.category;
+    // JDK 8, which has one code heap, counts Unsafe's blocks as Internal.
+    const bool is_jdk8 = static_word("CodeCache", "_low_bound") == 0;
+    return is_jdk8 && row.category == std::string_view(category::kOther) ? category::kInternal : row.category;
   }
   return nullptr;
 }

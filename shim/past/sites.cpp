@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 
+#include "report/agent_request.hpp"
 #include "shim/track/threads.hpp"
 
 namespace memstat::past {
@@ -12,14 +13,14 @@ track::SiteId site_named(const std::string& description, track::CategoryId categ
   // Never destroyed, like the sites that point into it.
   static constinit std::map<std::string, track::FrameRecord>* frames = nullptr;
   if (frames == nullptr) frames = new std::map<std::string, track::FrameRecord>;
-  const auto entry = frames->try_emplace("(before memstat came: " + description + ")").first;
+  const auto entry = frames->try_emplace(std::string(agent::kEarlier) + ": " + description + ")").first;
   track::FrameRecord* frame = &entry->second;
   frame->function = entry->first.c_str();
   return track::site_for({&frame, 1}, category, is_mapping);
 }
 
 track::PoolId pool() {
-  return track::pool_names.find_or_add("(before memstat came)").value_or(track::kOtherPools);
+  return track::pool_names.find_or_add(std::string(agent::kEarlier) + ")").value_or(track::kOtherPools);
 }
 
 }  // namespace

@@ -27,10 +27,13 @@ Origin find_origin(const track::SiteRecord& site) {
   track::FrameRecord* frame = site.frames.empty() ? nullptr : site.frames.front();
   const bool is_in_jvm =
       frame != nullptr && frame->module != nullptr && frame->module->file_name == "libjvm.so";
-  if (!is_in_jvm)
-    return site.category != track::kUnknown && category != category::kOther && is_hotspot_category(category)
-               ? Origin::jvm
-               : Origin::host;
+  if (!is_in_jvm) {
+    // Direct buffers from before memstat came have no site in libjvm.
+    const bool is_direct =
+        category == category::kOther || (category == category::kInternal && !site.is_mapping);
+    return site.category != track::kUnknown && !is_direct && is_hotspot_category(category) ? Origin::jvm
+                                                                                           : Origin::host;
+  }
   if (site.is_mapping) return Origin::jvm;
   const os::Guard guard(os::Lock::classifier);
   return hotspot::heap::is_lent(category, classify::function_of(*frame)) ? Origin::host : Origin::jvm;

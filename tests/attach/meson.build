@@ -7,3 +7,10 @@ if javac.found()
     build_by_default: true,
   )
 endif
+
+executable(
+  'attach_tests',
+  files('attach_test.cpp', 'inspect_test.cpp', 'reach_test.cpp'),
+  dependencies: test_support,
+  override_options: test_options,
+)

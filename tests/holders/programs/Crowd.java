@@ -6,9 +6,9 @@ import java.util.LinkedList;
 import java.util.List;
 import java.util.Map;
 
-/** Usage: Crowd BLOCKS. Has ten objects for each block, in a map, a wide array and a long list. */
+/** Usage: Crowd BLOCKS [BYTES]. Has ten objects for each block, in a map, a wide array and a long list. */
 public final class Crowd {
-  static final int BLOCK_BYTES = 104;
+  static int blockBytes = 104;
   static final Map<String, Session> sessions = new HashMap<>();
   static final List<Object[]> wide = new ArrayList<>();
   static final List<Handle> chain = new LinkedList<>();
@@ -19,7 +19,7 @@ public final class Crowd {
     Handle(long address) { this.address = address; }
   }
 
-  static final class Session { final Handle handle = new Handle(Raw.allocate(BLOCK_BYTES)); }
+  static final class Session { final Handle handle = new Handle(Raw.allocate(blockBytes)); }
 
   private Crowd() {}
 
@@ -32,6 +32,7 @@ public final class Crowd {
 
   public static void main(String[] args) {
     int blocks = Integer.parseInt(args[0]);
+    if (args.length > 1) blockBytes = Integer.parseInt(args[1]);
     for (int i = 0; i < blocks; i++) {
       sessions.put("secret-" + i, new Session());
       wide.add(new Object[] {new int[1], new Object()});
@@ -39,7 +40,7 @@ public final class Crowd {
     }
     // So that the search also has lost blocks to make sure of.
     for (int i = 0; i < blocks / 100; i++) {
-      Raw.allocate(BLOCK_BYTES);
+      Raw.allocate(blockBytes);
     }
     collections();
     System.gc();
