@@ -24,6 +24,7 @@
 #include "shim/proc/proc.hpp"
 #include "shim/runtime/config.hpp"
 #include "shim/runtime/own_thread.hpp"
+#include "shim/snapshot/resident.hpp"
 #include "shim/snapshot/snapshot_builder.hpp"
 #include "shim/track/losses.hpp"
 #include "shim/triggers/reporter.hpp"
@@ -102,9 +103,13 @@ Snapshot inspect_untracked() {
        "nothing was tracked, so peaks and call sites are unknown until `memstat attach`. A block's category "
        "comes from what holds it, and HotSpot's own blocks are all under JVM"}};
   past::adopt_threads_and_mappings(notes);
+  // HotSpot allocates for the search, and so uses up free chunks.
+  Snapshot undisturbed = dump::build_summary(track::read_counters());
+  dump::add_resident(undisturbed);
   past::EarlierBlocks blocks(Keeping::sums);
   Snapshot found = blocks.count(holders_budget_ns());
   Snapshot snapshot = dump::build_snapshot(Trigger::query);
+  snapshot.resident = std::move(undisturbed.resident);
   blocks.explain(snapshot.resident);
   erase_peaks(snapshot);
   // The notes on what is tracked from now on do not apply.

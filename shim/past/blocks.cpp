@@ -155,12 +155,18 @@ Snapshot EarlierBlocks::count(Nanoseconds budget_ns) {
 
 void EarlierBlocks::explain(Resident& resident) const {
   if (resident.rss_bytes == 0) return;
+  // The JVM's blocks come last, since some are newer than the table.
+  std::vector<std::pair<track::CategoryId, Bytes>> amounts;
   for (const auto& [key, sum] : sums_) {
-    const ResidentRow wanted{RowKind::category, std::string(track::category_names[key.first])};
+    amounts.emplace(key.first == track::kUnsplitJvm ? amounts.end() : amounts.begin(), key.first,
+                    sum.resident_bytes);
+  }
+  for (const auto& [category, resident_bytes] : amounts) {
+    const ResidentRow wanted{RowKind::category, std::string(track::category_names[category])};
     auto row = std::ranges::find_if(resident.rows, [&](const ResidentRow& each) {
       return each.kind == wanted.kind && each.name == wanted.name;
     });
-    const Bytes bytes = std::min(sum.resident_bytes, resident.unexplained_bytes);
+    const Bytes bytes = std::min(resident_bytes, resident.unexplained_bytes);
     if (bytes <= 0) continue;
     if (row == resident.rows.end()) row = resident.rows.insert(row, wanted);
     row->bytes += bytes;
