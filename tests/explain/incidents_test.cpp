@@ -233,13 +233,13 @@ TEST_CASE("incident: Netty 4.2's adaptive pool", "[full]") {
 }
 
 TEST_CASE("incident: JNA's Native.malloc", "[full]") {
-  // A small young generation, so that there are collections on a slow machine too.
   check({.program = "Jna",
          .jdk = 17,
          .jars = {"debian/jna.jar"},
          .flags = {"-Xmn32m"},
          .owner = "Lib jnidispatch",
          .says = {"JNA's memory", "Native.free", "use a Memory"},
+         .healthy_says = {"awaiting-gc", "This is no leak", "Memory.close()"},
          .state = BlockState::lost});
 }
 

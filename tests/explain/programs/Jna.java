@@ -24,7 +24,8 @@ public class Jna {
   public static void main(String[] args) throws Exception {
     boolean leak = args[0].equals("leak");
     long end = System.currentTimeMillis() + Long.parseLong(args[1]) * 1000;
-    while (System.currentTimeMillis() < end) {
+    // On a slow machine too, enough garbage for two collections of a 32MB young generation.
+    for (int step = 0; System.currentTimeMillis() < end || step < 2000; step++) {
       if (leak) {
         callWithRawBlock();
       } else {
