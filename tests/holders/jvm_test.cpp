@@ -45,7 +45,9 @@ void check_holdings(const Command& command, bool may_have_collected = false) {
   check_held(dump, "Holdings.scratch of thread worker-*", 4 * 1'000'003L, "(ThreadLocal) > DirectByteBuffer");
   check_held(dump, "Holdings.index", 3000 * 1001L, "Holdings.index (static) > Holdings$Native");
   check_held(dump, "Holdings.addresses", 1000 * 1003L, "long[]");
-  check_held(dump, "Holdings.boxed", 1000 * 1005L, "ArrayList, 1,000 entries > Long");
+  check_held(dump, "Holdings.boxed", 1000 * 1005L, "LinkedList, 1,000 entries > Long");
+  check_held(dump, "Holdings.recent", 1000 * 1007L,
+             "(static) > Holdings$Recent, 1,000 entries > Holdings$Native");
   check_held(dump, "Holdings.tagged", 500'001, "Holdings.tagged (static)");
   check_held(dump, "Holdings.slice", 400'001, "DirectByteBuffer");
   check_held(dump, "Holdings.soft", 300'001, "SoftReference.referent");
@@ -99,7 +101,7 @@ void check_turmoil(const Jdk& jdk, Arguments flags, int dumps) {
   for (int round = 0; round < dumps; ++round) {
     const Snapshot dump = dump_holders(host);
     INFO(jdk.version << " " << fmt::to_string(fmt::join(flags, " ")) << describe(dump));
-    REQUIRE(test::held(dump, "Turmoil.steady").bytes == 500 * 1000);
+    REQUIRE(test::held(dump, "Turmoil.steady").bytes == 500 * 1000L);
     // Less than one of the program's blocks, or of a Deflater's large ones.
     REQUIRE(in_state(dump, lost).bytes < 20'000);
   }
@@ -284,8 +286,8 @@ TEST_CASE("Netty's objects tell what its pool has handed out, and what holds the
     INFO(describe(dump));
     const BufferPool& pool = dump.buffer_pools.at(0);
     CHECK(is_near(pool.pooled_bytes, category(dump, "Other").malloc.bytes));
-    CHECK(pool.handed_out_bytes == 300 * 64 * kKB);
-    CHECK(pool.live_buffers.at(0).bytes == 100 * 64 * kKB);
+    CHECK(pool.handed_out_bytes == 300 * (64 * kKB));
+    CHECK(pool.live_buffers.at(0).bytes == 100 * (64 * kKB));
     CHECK(held_by(pool.live_buffers.at(0)) == "Pooled.pending");
   }
 }

@@ -44,19 +44,22 @@ bool has_only_idle_longs(std::string_view name) {
 }  // namespace
 
 void Classes::add_fields(Class& type, std::string_view name) {
+  const bool in_collection = is_collection(name);
   for (const DeclaredField& field : metadata_.fields_of(type.klass)) {
     if (field.is_static || (field.type != 'L' && field.type != 'J')) continue;
     // An abstract class has its size too, and it is what keeps a wrong offset inside the object.
     if (field.offset < sizeof(Address) || field.offset >= type.shape.bytes) throw UnknownLayout();
     const bool is_reference = name == "java.lang.ref.Reference";
-    const std::string field_name = is_reference || type.is_collection ? metadata_.text_of(field.name) : "";
+    const std::string field_name = is_reference || in_collection ? metadata_.text_of(field.name) : "";
     if (field.type == 'L' && field_name == "key") type.key_offset = field.offset;
     if (field.type == 'J') {
       if (!has_only_idle_longs(name)) type.long_offsets.push_back(field.offset);
     } else if (is_reference && field_name == "referent") {
       type.referent = {field.name, field.offset};
     } else if (!is_reference || field_name != "discovered") {
-      type.references.push_back({field.name, field.offset});
+      type.references.push_back({field.name, field.offset, in_collection});
+      const bool is_view = os::starts_with_any(field_name, {"keySet", "values", "entrySet", "comparator"});
+      if (in_collection && !is_view && type.contents.name == 0) type.contents = type.references.back();
     }
   }
 }
@@ -75,8 +78,7 @@ const Class& Classes::add(Address klass) {
     for (ReferenceField& inherited : type.references) {
       inherited.step = 0;
     }
-    type.referent.step = 0;
-    type.is_collection = is_collection(name);
+    type.referent.step = type.contents.step = 0;
     add_fields(type, name);
     for (const auto& [known, role] : kRoles) {
       if (name == known) type.role = role;

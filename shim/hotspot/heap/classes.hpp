@@ -32,6 +32,8 @@ enum class Role : std::uint8_t {
 struct ReferenceField {
   Address name;
   std::uint32_t offset;
+  // A collection, or one of its nodes, declares it.
+  bool is_in_collection = false;
   // Its number among the paths' steps, once it has been one.
   mutable std::uint32_t step = 0;
 };
@@ -40,8 +42,8 @@ struct Class {
   Address klass = 0;
   Shape shape;
   Role role = Role::plain;
-  // A collection, or one of its nodes.
-  bool is_collection = false;
+  // What all of a collection's fields are shown as, such as "table": its two ends are not two paths.
+  ReferenceField contents{};
   // It can lead to no address.
   bool is_leaf = false;
   // The rows of the buffer pools' table that are about it, a bit for each.

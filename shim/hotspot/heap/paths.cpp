@@ -67,12 +67,12 @@ PathId Paths::follow(PathId path, std::uint32_t step) {
 
 PathId Paths::through_field(PathId path, const Class& owner, const ReferenceField& field) {
   if (path <= kUnknownPath || (path & kCutShort) != 0) return path;
-  if (owner.is_collection && steps_[nodes_[path].step].kind == StepKind::collection) return path;
-  if (field.step == 0) {
-    field.step =
-        add_step({{owner.klass, field.name}, owner.is_collection ? StepKind::collection : StepKind::field});
-  }
-  return follow(path, field.step);
+  if (field.is_in_collection && steps_[nodes_[path].step].kind == StepKind::collection) return path;
+  const ReferenceField& shown = field.is_in_collection && owner.contents.name != 0 ? owner.contents : field;
+  if (shown.step == 0)
+    shown.step = add_step(
+        {{owner.klass, shown.name}, shown.is_in_collection ? StepKind::collection : StepKind::field});
+  return follow(path, shown.step);
 }
 
 PathId Paths::through_method(PathId thread, Member method) {

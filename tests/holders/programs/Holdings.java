@@ -7,6 +7,8 @@ import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.LinkedList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CountDownLatch;
@@ -21,7 +23,8 @@ public final class Holdings {
 
   static final Map<Integer, GZIPOutputStream> exports = new HashMap<>();
   static final ThreadLocal<ByteBuffer> scratch = new ThreadLocal<>();
-  static final List<Long> boxed = new ArrayList<>();
+  static final List<Long> boxed = new LinkedList<>();
+  static final Recent recent = new Recent();
   static final List<Cleanup> cleanups = new ArrayList<>();
   static Native index;
   static long[] addresses;
@@ -35,6 +38,10 @@ public final class Holdings {
     final long handle;
 
     Native(long handle) { this.handle = handle; }
+  }
+
+  static final class Recent extends LinkedHashMap<Integer, Native> {
+    private static final long serialVersionUID = 1;
   }
 
   /** Would free the address once its referent had died. */
@@ -75,6 +82,7 @@ public final class Holdings {
     for (int i = 0; i < addresses.length; i++) {
       addresses[i] = Raw.allocate(1003);
       boxed.add(Raw.allocate(1005));
+      recent.put(i, new Native(buildTree(1, 1007)));
     }
     tagged = Raw.allocate(500_001) + 1 | 0x7L << 56;
     ByteBuffer whole = ByteBuffer.allocateDirect(400_001);

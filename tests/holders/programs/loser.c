@@ -34,7 +34,8 @@ static struct node* make_list(int count, size_t bytes) {
 
 static __attribute__((noinline)) void hold(void) {
   list = make_list(1000, 101);
-  inner = (char*)calloc(1, 5003) + 1000;
+  inner = calloc(1, 5003);
+  inner += 1000;
   in_thread = calloc(1, 307);
   mapping = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 #ifdef CHECKED
