@@ -153,6 +153,7 @@ void Search::confirm_lost() {
       problem_ = "pointers moved faster than they could be followed";
       return;
     }
+    let_threads_run(deadline_);
     graph_.spread_again();
     const std::optional<NativeRoots> roots = find_roots();
     if (!roots) return;

@@ -1,6 +1,7 @@
 #include "shim/holders/roots.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <charconv>
 #include <map>
 
@@ -19,6 +20,8 @@ namespace {
 constexpr std::size_t kRedZoneBytes = 128;
 constexpr std::size_t kLargestGuardBytes = 1 << 20;
 constexpr std::size_t kLargestStackBytes = 64 << 20;
+
+constexpr char kTasks[] = "/proc/self/task";
 
 struct Thread {
   std::string name;
@@ -44,6 +47,14 @@ Address take_hex(std::string_view& text, char separator = ' ') {
 std::string name_of_thread(const std::string& folder) {
   const std::string name = os::read_file(folder + "/comm").value_or("");
   return hotspot::heap::name_of_threads(std::string_view(name).substr(0, name.rfind('\n')));
+}
+
+// Empty for a thread that is blocked or has ended.
+std::optional<Nanoseconds> cpu_time_if_runnable(std::int64_t thread) {
+  const std::string state = os::read_file(kTasks + ("/" + std::to_string(thread)) + "/syscall").value_or("");
+  // The kernel's id for the clock of one thread's time on a processor.
+  const auto clock = static_cast<clockid_t>(~static_cast<std::uint32_t>(thread) << 3 | 6);
+  return state.starts_with("running") ? std::optional(os::clock_ns(clock)) : std::nullopt;
 }
 
 class Finder {
@@ -73,8 +84,8 @@ class Finder {
 
 Finder::Finder(const BlockTable& table, Source& source, Address live_stack)
     : table_(table), dead_(source.dead_ranges()) {
-  os::for_each_entry("/proc/self/task", [&](std::string_view id, bool) {
-    add_blocked_thread("/proc/self/task/" + std::string(id));
+  os::for_each_entry(kTasks, [&](std::string_view id, bool) {
+    add_blocked_thread(kTasks + ("/" + std::string(id)));
     return true;
   });
   if (live_stack != 0) threads_[live_stack] = {name_of_thread(std::string(os::kOwnProc)), true};
@@ -162,6 +173,24 @@ std::optional<NativeRoots> find_native_roots(const BlockTable& table, Source& so
   const auto add = [&](std::string_view line) { finder.add_mapping(line); };
   if (!os::for_each_line(std::string(os::kOwnProc) + "/maps", add)) return std::nullopt;
   return std::move(finder.roots);
+}
+
+void let_threads_run(const os::Deadline& deadline) {
+  constexpr Nanoseconds kEnoughNs = kMillisecondNs / 5;
+  std::map<std::int64_t, Nanoseconds> waiting;
+  os::for_each_entry(kTasks, [&](std::string_view id, bool) {
+    const std::int64_t thread = os::leading_number(id).value_or(0);
+    if (const auto cpu_ns = cpu_time_if_runnable(thread)) waiting[thread] = *cpu_ns + kEnoughNs;
+    return true;
+  });
+  std::atomic<std::uint32_t> never{0};
+  for (const os::Deadline patience(kSecondNs);
+       !waiting.empty() && !patience.has_passed() && !deadline.has_passed();) {
+    os::futex_wait(never, 0, kMillisecondNs);
+    std::erase_if(waiting, [](const auto& each) {
+      return cpu_time_if_runnable(each.first).value_or(each.second) >= each.second;
+    });
+  }
 }
 
 }  // namespace memstat::holders

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "shim/holders/block_table.hpp"
+#include "shim/os/deadline.hpp"
 
 namespace memstat::holders {
 
@@ -32,5 +33,9 @@ struct NativeRoots {
 
 // Empty, with errno set, where /proc cannot be read. `live_stack` is as for add_holders.
 std::optional<NativeRoots> find_native_roots(const BlockTable& table, Source& source, Address live_stack);
+
+// A thread that waits for a processor can have a block's only pointer in a register for as long as a search
+// takes. This returns once each such thread has run for a while or blocked, or after a second.
+void let_threads_run(const os::Deadline& deadline);
 
 }  // namespace memstat::holders

@@ -280,7 +280,8 @@ TEST_CASE("Netty's objects tell what its pool has handed out, and what holds the
       ":/usr/share/java/netty-buffer.jar:/usr/share/java/netty-common.jar:/usr/share/java/jctools-core.jar";
   if (!fs::exists("/usr/share/java/netty-buffer.jar")) return skip_unless_ci("Netty is not installed");
   for (const Jdk& jdk : jdks({17})) {
-    Host host(java_command(jdk, {"-Xmx512m"}, {"Pooled"}, netty));
+    // The detector would wrap some buffers at random, which gives those a longer path.
+    Host host(java_command(jdk, {"-Xmx512m", "-Dio.netty.leakDetection.level=disabled"}, {"Pooled"}, netty));
     host.await_line("ready");
     const Snapshot dump = dump_holders(host);
     INFO(describe(dump));
