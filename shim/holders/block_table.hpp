@@ -30,7 +30,7 @@ struct Block {
   // Another root has its address too.
   bool is_shared : 1;
   std::size_t bytes : kSizeBits;
-  // Only where there is evidence.
+  // Without evidence there is none, and this is a fingerprint of the contents.
   std::size_t holder : kHolderBits;
   // Its contents have been followed, or wait in the queue.
   bool is_followed : 1;

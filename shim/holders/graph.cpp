@@ -1,6 +1,7 @@
 #include "shim/holders/graph.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "shim/libc/allocator_books.hpp"
 #include "shim/os/text.hpp"
@@ -175,6 +176,36 @@ void Graph::spread_again() {
   reader_.forget();
   for (Block& block : table_.blocks()) {
     block.is_followed = false;
+  }
+  spread();
+}
+
+std::uint32_t Graph::fingerprint_of(const Block& block) {
+  constexpr std::size_t kBytesCompared = 128;
+  constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
+  std::uint64_t hash = 0;
+  if (block.backing != Backing::malloc || deadline_.has_passed_after(kBytesCompared)) return 0;
+  reader_.for_each_run(block.start, std::min(block.end(), Address{block.start} + kBytesCompared),
+                       [&](std::span<const Address> words) {
+                         for (const Address word : words) {
+                           hash = (std::rotl(hash, 1) ^ word) * kGoldenRatio;
+                         }
+                         return true;
+                       });
+  return hash >> (64 - Block::kHolderBits);
+}
+
+void Graph::remember_unclaimed_blocks() {
+  for (Block& block : table_.blocks()) {
+    if (block.is_unclaimed()) block.holder = fingerprint_of(block);
+  }
+}
+
+void Graph::claim_changed_blocks() {
+  const HolderId holder = holder_for({0, 0, RootKind::native_memory, "a thread that writes to it"});
+  for (Block& block : table_.blocks()) {
+    if (block.is_unclaimed() && block.holder != fingerprint_of(block) && !deadline_.was_missed())
+      take(block, holder, true);
   }
   spread();
 }

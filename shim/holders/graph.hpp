@@ -40,6 +40,11 @@ class Graph : public hotspot::heap::Targets {
   // Looks at the claimed blocks' contents anew.
   void spread_again();
 
+  // Nobody writes to a lost block. One that changes between these calls is in use, or was freed and given out
+  // again, which looks the same in the list.
+  void remember_unclaimed_blocks();
+  void claim_changed_blocks();
+
   const std::vector<Holder>& holders() const { return holders_; }
   bool has_skipped_swap() const { return reader_.has_skipped_swap(); }
 
@@ -55,6 +60,7 @@ class Graph : public hotspot::heap::Targets {
 
   template <typename Visit>
   void for_each_pointer(Address start, Address end, const Visit& visit);
+  std::uint32_t fingerprint_of(const Block& block);
   HolderId holder_for(const NativeRoot& root);
   bool take(Block& block, HolderId holder, bool is_exact);
   void note_sharing(Block& block, HolderId holder) const;

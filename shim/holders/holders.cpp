@@ -16,7 +16,9 @@ namespace {
 namespace heap = hotspot::heap;
 
 constexpr char kOutOfTime[] = "it was stopped by MEMSTAT_HOLDERS_BUDGET, or by the process's end";
-constexpr int kMostConfirmations = 4;
+constexpr int kMostRounds = 40;
+constexpr int kQuietRoundsIfCheap = 6;
+constexpr Nanoseconds kCheapRoundNs = 20 * kMillisecondNs;
 
 class Search {
  public:
@@ -37,6 +39,7 @@ class Search {
   void search_doubtful_memory(const NativeRoots& roots);
   void search_new_allocations();
   std::size_t look_for_unclaimed();
+  bool search_again();
   void confirm_lost();
 
   Source& source_;
@@ -143,27 +146,41 @@ void Search::search_new_allocations() {
   }
 }
 
-// Threads ran meanwhile, and a pointer can have moved from a place that was not yet searched to one that
-// was. A lost block stays lost, so the search is repeated until it finds hardly any more. It cannot wait for
-// none: a program that loses many blocks keeps leaving their addresses in reused memory.
+// False where it could not be done.
+bool Search::search_again() {
+  let_threads_run(deadline_);
+  graph_.spread_again();
+  const std::optional<NativeRoots> roots = find_roots();
+  if (!roots) return false;
+  for (const std::vector<NativeRoot>* list : {&roots->libraries, &roots->stacks}) {
+    std::ranges::for_each(*list, [&](const NativeRoot& root) { graph_.scan(root); });
+  }
+  search_new_allocations();
+  search_doubtful_memory(*roots);
+  graph_.claim_changed_blocks();
+  return true;
+}
+
+// Threads ran meanwhile, and a pointer can have moved from a place that was not yet searched to one that was.
+// A lost block stays lost, so the search is repeated until a round is quiet: it finds hardly any more. It
+// cannot wait for none, since a program that loses many blocks keeps leaving their addresses in reused
+// memory. Once pointers are seen to move, one quiet round can be luck, so there are more where they are
+// cheap.
 void Search::confirm_lost() {
   std::size_t unclaimed = look_for_unclaimed();
-  for (int round = 0; unclaimed != 0 && !deadline_.was_missed(); ++round) {
-    if (round == kMostConfirmations) {
+  graph_.remember_unclaimed_blocks();
+  int quiet_rounds_needed = 1;
+  for (int round = 0; unclaimed != 0 && quiet_rounds_needed != 0 && !deadline_.was_missed(); ++round) {
+    if (round == kMostRounds) {
       problem_ = "pointers moved faster than they could be followed";
       return;
     }
-    let_threads_run(deadline_);
-    graph_.spread_again();
-    const std::optional<NativeRoots> roots = find_roots();
-    if (!roots) return;
-    for (const std::vector<NativeRoot>* list : {&roots->libraries, &roots->stacks}) {
-      std::ranges::for_each(*list, [&](const NativeRoot& root) { graph_.scan(root); });
-    }
-    search_new_allocations();
-    search_doubtful_memory(*roots);
+    const Nanoseconds start_ns = os::clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (!search_again()) return;
+    const bool is_cheap = os::clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns < kCheapRoundNs;
     const std::size_t before = std::exchange(unclaimed, look_for_unclaimed());
-    if ((before - unclaimed) * 100 <= unclaimed) return;
+    const bool is_quiet = (before - unclaimed) * 100 <= unclaimed;
+    quiet_rounds_needed = is_quiet ? quiet_rounds_needed - 1 : is_cheap ? kQuietRoundsIfCheap : 1;
   }
 }
 
