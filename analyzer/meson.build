@@ -45,6 +45,7 @@ analyzer_sources = files(
   'live/interruption.cpp',
   'live/live_process.cpp',
   'live/proc_folder.cpp',
+  'live/progress.cpp',
   'live/screen.cpp',
   'live/top_table.cpp',
   'read/completeness.cpp',

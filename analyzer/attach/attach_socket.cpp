@@ -54,7 +54,8 @@ AttachSocket::AttachSocket(const Target& target, std::chrono::milliseconds timeo
     : target_(target),
       timeout_(timeout),
       folder_(target.locate("/tmp")),
-      socket_(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)) {
+      socket_(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)),
+      progress_(fmt::format("waiting for the JVM of process {}", target.process().pid())) {
   if (!folder_)
     target.refuse("it has no /tmp, where a JVM keeps its attach socket; mount a tmpfs or an emptyDir there");
   if (!try_to_connect()) ask_for_socket();
@@ -109,6 +110,7 @@ void AttachSocket::ask_for_socket() const {
 void AttachSocket::check_progress(std::chrono::milliseconds limit, std::string_view what_is_late) const {
   throw_if_interrupted();
   target_.process().check_alive();
+  progress_.update();
   if (std::chrono::steady_clock::now() - start_ < limit) return;
   target_.refuse(
       fmt::format(fmt::runtime(what_is_late), format_duration(std::chrono::nanoseconds(limit).count())));

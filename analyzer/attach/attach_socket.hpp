@@ -5,6 +5,7 @@
 #include <string>
 
 #include "analyzer/attach/target.hpp"
+#include "analyzer/live/progress.hpp"
 
 namespace memstat {
 
@@ -26,6 +27,7 @@ class AttachSocket {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   Descriptor folder_;
   Descriptor socket_;
+  mutable Progress progress_;
 };
 
 }  // namespace memstat

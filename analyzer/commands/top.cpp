@@ -1,6 +1,7 @@
 #include "analyzer/commands/top.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -53,10 +54,20 @@ class Top {
  private:
   bool is_done() const { return samples_ == options_.count; }
 
+  // Only a whole dump has the resident rows, and it costs the process far more than its counters do.
+  Snapshot ask() {
+    constexpr int kRestPerDump = 100;
+    const Clock::time_point start = Clock::now();
+    if (start < next_dump_) return process_.ask(QueryKind::counters, options_.timeout);
+    Snapshot dump = process_.ask(QueryKind::summary, options_.timeout);
+    next_dump_ = start + kRestPerDump * (Clock::now() - start);
+    return dump;
+  }
+
   // False once the process has gone.
   bool sample() {
     try {
-      table_.add_sample(process_.ask(QueryKind::counters, options_.timeout));
+      table_.add_sample(ask());
     } catch (const ProcessEnded& ended) {
       if (samples_ == 0) throw;
       ending_ = ended.what();
@@ -96,6 +107,7 @@ class Top {
   std::string_view order_;
   std::int64_t samples_ = 0;
   Clock::time_point next_sample_;
+  Clock::time_point next_dump_;
   std::string ending_;
 };
 
@@ -105,7 +117,7 @@ int top_command(const TopOptions& options) {
   run_interruptibly([&] {
     Top top(options);
     // With --count the tables are meant to stay in view.
-    if (Screen::is_available() && options.count == 0) {
+    if (is_drawable(STDOUT_FILENO) && options.count == 0) {
       top.draw_tables();
     } else {
       top.print_tables();

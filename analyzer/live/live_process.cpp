@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "analyzer/live/interruption.hpp"
+#include "analyzer/live/progress.hpp"
 #include "analyzer/read/json_reader.hpp"
 #include "report/units.hpp"
 
@@ -99,6 +100,9 @@ Snapshot LiveProcess::ask(QueryKind kind, std::chrono::milliseconds timeout) {
   last_query_.kind = kind;
   ++last_query_.sequence;
   const Clock::time_point start = Clock::now();
+  const bool has_search = kind == QueryKind::holders || kind == QueryKind::saved_holders;
+  Progress progress(fmt::format("process {} is {}", process_.pid(),
+                                has_search ? "being searched for holders" : "being asked for a dump"));
   // The kernel drops a signal while one like it is pending, so ask again; the shim answers a query once.
   for (Clock::duration waited{}, next_send{}; waited < timeout; waited = Clock::now() - start) {
     if (waited >= next_send) {
@@ -112,6 +116,7 @@ Snapshot LiveProcess::ask(QueryKind kind, std::chrono::milliseconds timeout) {
     }
     process_.check_alive();
     throw_if_interrupted();
+    progress.update();
   }
   process_.fail(fmt::format(
       "no answer in {}: {}", format_duration(std::chrono::nanoseconds(timeout).count()),

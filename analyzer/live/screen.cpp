@@ -30,9 +30,9 @@ std::size_t window_rows() {
 
 }  // namespace
 
-bool Screen::is_available() {
+bool is_drawable(int descriptor) {
   const char* type = std::getenv("TERM");
-  return isatty(STDOUT_FILENO) != 0 && type != nullptr && std::string_view(type) != "dumb";
+  return isatty(descriptor) != 0 && type != nullptr && std::string_view(type) != "dumb";
 }
 
 Screen::Screen() {

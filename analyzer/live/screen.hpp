@@ -9,12 +9,12 @@
 
 namespace memstat {
 
+// Whether it is a terminal that can be drawn on.
+bool is_drawable(int descriptor);
+
 // The terminal's alternate screen, with keys read one by one. The destructor puts all back.
 class Screen {
  public:
-  // Whether standard output is a terminal that can be drawn on.
-  static bool is_available();
-
   Screen();
   ~Screen();
   Screen(const Screen&) = delete;

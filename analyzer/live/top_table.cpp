@@ -5,13 +5,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analyzer/explain/charge.hpp"
 #include "report/printable.hpp"
 #include "report/units.hpp"
 
 namespace memstat {
 namespace {
 
-constexpr std::string_view kColumns = "{:<26} {:>9} {:>9} {:>12} {:>10} {:>9}";
+constexpr std::string_view kColumns = "{:<22} {:>8} {:>8} {:>11} {:>9} {:>8} {:>8}";
 
 // The parts peak at different times, so their peaks do not add up. This much was certainly in use at one
 // time.
@@ -25,12 +26,24 @@ Bytes certain_peak(const Snapshot& snapshot) {
                   snapshot.total_mmap.value_or(Space()).peak_bytes.value_or(0));
 }
 
+// Empty where no row is the category's. The pages of mapped files are listed by path.
+std::optional<Bytes> resident_bytes_of(const std::string& name, const Resident& resident) {
+  std::optional<Bytes> bytes;
+  for (const ResidentRow& row : resident.rows) {
+    const bool is_stack = row.kind == RowKind::stacks && name == category::kThread;
+    if (is_stack || (row.kind == RowKind::category && row.name == name))
+      bytes = bytes.value_or(0) + row.bytes;
+  }
+  return bytes;
+}
+
 std::vector<std::string> summarise(const Snapshot& snapshot, const ProcessInfo& process) {
   std::string memory = "reserved " + format_size(snapshot.total.reserved_bytes);
   if (snapshot.resident.rss_bytes > 0) memory += ", resident " + format_size(snapshot.resident.rss_bytes);
-  if (const auto& cgroup = snapshot.cgroup; cgroup && cgroup->limit_bytes) {
-    memory += fmt::format(", cgroup {} of {}", format_size(cgroup->charge_bytes),
-                          format_size(*cgroup->limit_bytes));
+  if (const Bytes limit_bytes = explanation::limit_of(snapshot); snapshot.cgroup && limit_bytes > 0) {
+    const Bytes charge_bytes = snapshot.cgroup->charge_bytes;
+    memory += fmt::format(", cgroup {} of {} ({}%)", format_size(charge_bytes), format_size(limit_bytes),
+                          100 * charge_bytes / limit_bytes);
   }
   if (snapshot.incomplete) memory += ", INCOMPLETE";
   return {fmt::format("{} {}, pid {}, up {}", format_utc(unix_time_ns(process)), printable(process.program),
@@ -68,9 +81,11 @@ void TopTable::add_sample(const Snapshot& snapshot) {
     row.name = printable(name);
     row.blocks = category.malloc.count;
     total_.blocks += row.blocks;
+    if (!snapshot.resident.rows.empty()) row.resident_bytes = resident_bytes_of(name, snapshot.resident);
     update(row, category.committed_bytes, certain_peak(category), process.time_ns);
   }
   update(total_, snapshot.total.committed_bytes, certain_peak(snapshot), process.time_ns);
+  if (snapshot.resident.rss_bytes > 0) total_.resident_bytes = snapshot.resident.rss_bytes;
   previous_ns_ = process.time_ns;
   summary_ = summarise(snapshot, process);
 }
@@ -78,7 +93,8 @@ void TopTable::add_sample(const Snapshot& snapshot) {
 std::string TopTable::line(const Row& row) {
   return fmt::format(kColumns, row.name, format_size(row.current_bytes), format_size(row.peak_bytes),
                      row.bytes_per_second ? format_size_change(*row.bytes_per_second) + "/s" : "-",
-                     format_size_change(row.current_bytes - row.first_bytes), row.blocks);
+                     format_size_change(row.current_bytes - row.first_bytes), row.blocks,
+                     row.resident_bytes ? format_size(*row.resident_bytes) : "-");
 }
 
 std::vector<std::string> TopTable::rows(std::string_view order) const {
@@ -95,8 +111,9 @@ std::vector<std::string> TopTable::rows(std::string_view order) const {
   }
   if (order != "name") std::ranges::stable_sort(sorted, std::greater(), weight);
 
-  std::vector lines{fmt::format(kColumns, "CATEGORY", "CURRENT", "PEAK", "RATE", "GROWTH", "BLOCKS"),
-                    line(total_)};
+  std::vector lines{
+      fmt::format(kColumns, "CATEGORY", "CURRENT", "PEAK", "RATE", "GROWTH", "BLOCKS", "RESIDENT"),
+      line(total_)};
   std::ranges::transform(sorted, std::back_inserter(lines), [](const Row* row) { return line(*row); });
   return lines;
 }

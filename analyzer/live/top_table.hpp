@@ -18,6 +18,7 @@ inline constexpr auto kTopOrders =
 
 class TopTable {
  public:
+  // A sample without resident rows leaves the categories' resident sizes as they were.
   void add_sample(const Snapshot& snapshot);
 
   // The process and its memory as the kernel sees it.
@@ -33,6 +34,7 @@ class TopTable {
     Bytes first_bytes = 0;
     std::optional<Bytes> bytes_per_second;
     Count blocks = 0;
+    std::optional<Bytes> resident_bytes;
   };
 
   void update(Row& row, Bytes current_bytes, Bytes peak_bytes, Nanoseconds now_ns) const;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <csignal>
 #include <list>
+#include <regex>
 
 #include "analyzer/live/top_table.hpp"
 #include "analyzer/read/json_reader.hpp"
@@ -58,50 +59,58 @@ class Leaker : public Process {
   }
 };
 
-// `memstat top` on a terminal of its own.
-class TopOnTerminal {
+class Terminal {
  public:
-  explicit TopOnTerminal(const Leaker& host) {
-    REQUIRE(unlockpt(terminal_) == 0);
-    top_.emplace(Command{.arguments = {"sh", "-c", R"(exec "$0" top "$1" --interval 20ms <>"$2" >&0)",
-                                       memstat_path(), host.id(), ptsname(terminal_)},
-                         .environment = {{"TERM", "xterm"}}});
-    await("by current");
-    REQUIRE_FALSE(echoes());
-  }
-  ~TopOnTerminal() { close(terminal_); }
+  Terminal() { REQUIRE(unlockpt(descriptor_) == 0); }
+  ~Terminal() { close(descriptor_); }
 
-  Process& process() { return top_.value(); }
-  void press(char key) const { REQUIRE(write(terminal_, &key, 1) == 1); }
+  std::string path() const { return ptsname(descriptor_); }
+  void press(char key) const { REQUIRE(write(descriptor_, &key, 1) == 1); }
 
-  void await(const std::string& text) {
-    process().await(text, [&] { return drain().find(text) != std::string::npos; });
-  }
-
-  Outcome finish_restored() {
-    await("\x1b[?25h\x1b[?1049l");
-    Outcome outcome = process().finish();
-    CHECK(echoes());
-    return outcome;
-  }
-
- private:
   bool echoes() const {
     termios mode{};
-    return tcgetattr(terminal_, &mode) == 0 && (mode.c_lflag & (ECHO | ICANON)) == (ECHO | ICANON);
+    return tcgetattr(descriptor_, &mode) == 0 && (mode.c_lflag & (ECHO | ICANON)) == (ECHO | ICANON);
   }
 
-  const std::string& drain() {
+  const std::string& shown() {
     char piece[4096];
-    for (ssize_t size = 0; (size = read(terminal_, piece, sizeof piece)) > 0;) {
+    for (ssize_t size = 0; (size = read(descriptor_, piece, sizeof piece)) > 0;) {
       shown_.append(piece, size);
     }
     return shown_;
   }
 
-  int terminal_ = posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK);
-  std::optional<Process> top_;
+ private:
+  int descriptor_ = posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK);
   std::string shown_;
+};
+
+// `memstat top` on a terminal of its own.
+class TopOnTerminal : public Terminal {
+ public:
+  explicit TopOnTerminal(const Leaker& host)
+      : top_({.arguments = {"sh", "-c", R"(exec "$0" top "$1" --interval 20ms <>"$2" >&0)", memstat_path(),
+                            host.id(), path()},
+              .environment = {{"TERM", "xterm"}}}) {
+    await("by current");
+    REQUIRE_FALSE(echoes());
+  }
+
+  Process& process() { return top_; }
+
+  void await(const std::string& text) {
+    top_.await(text, [&] { return shown().find(text) != std::string::npos; });
+  }
+
+  Outcome finish_restored() {
+    await("\x1b[?25h\x1b[?1049l");
+    Outcome outcome = top_.finish();
+    CHECK(echoes());
+    return outcome;
+  }
+
+ private:
+  Process top_;
 };
 
 Bytes program_bytes(const std::string& json) {
@@ -176,6 +185,23 @@ TEST_CASE("dump: gives up on a stopped process, and says why") {
   CHECK(run_memstat({"dump", host.id()}).status == 0);
 }
 
+TEST_CASE("dump: shows a long wait on a terminal, and nowhere else") {
+  Leaker host;
+  host.signal(SIGSTOP);
+  host.await("its stop",
+             [&] { return read_file("/proc/" + host.id() + "/stat").find(") T ") != std::string::npos; });
+  Terminal terminal;
+  Process piped({.arguments = {memstat_path(), "dump", host.id()}, .environment = {{"TERM", "xterm"}}});
+  Process watched(
+      {.arguments = {"sh", "-c", R"(exec "$0" dump "$1" 2>"$2")", memstat_path(), host.id(), terminal.path()},
+       .environment = {{"TERM", "xterm"}}});
+  watched.await("its progress", [&] { return terminal.shown().find("for a dump, ") != std::string::npos; });
+  host.signal(SIGCONT);
+  watched.await("its line to be erased", [&] { return terminal.shown().ends_with("s\r\x1b[K"); });
+  CHECK_THAT(watched.finish().out, contains("End of memstat report.") && !contains("\x1b"));
+  CHECK(piped.finish().err.empty());
+}
+
 TEST_CASE("dump: several at once each get their answer") {
   Leaker host;
   std::list<Process> dumps;
@@ -214,8 +240,10 @@ TEST_CASE("top: prints plain tables into a pipe, and leaves nothing") {
   Process top({.arguments = {memstat_path(), "top", host.id(), "--interval", "20ms", "--sort", "growth"}});
   top.await_line("Total");
   host.leak();
+  top.await("its resident size",
+            [&] { return std::regex_search(squeezed(top.out()), std::regex(R"(\+8\.0MB 1 \d)")); });
   top.await("the growth", [&] {
-    return squeezed(top.out()).find("Program 8.0MB 8.0MB 0B/s +8.0MB 1\n") != std::string::npos;
+    return squeezed(top.out()).find("Program 8.0MB 8.0MB 0B/s +8.0MB 1 ") != std::string::npos;
   });
   top.signal(SIGINT);
   Outcome outcome = top.finish();
@@ -251,15 +279,18 @@ TEST_CASE("top: rates, growth and order follow the samples") {
   TopTable table;
   table.add_sample(snapshot);
   snapshot.process.value().time_ns += 2'000'000'000;
+  snapshot.resident.rows.clear();
   snapshot.categories[2].committed_bytes += 10 * kMB;
   snapshot.categories[1].name = "New\x1b[2J";
   table.add_sample(snapshot);
 
-  CHECK(squeezed(table.rows("current").at(2)) == "Java Heap 64.0MB 64.0MB 0B/s 0B 0");
+  CHECK(squeezed(table.rows("current").at(2)) == "Java Heap 64.0MB 64.0MB 0B/s 0B 0 60.0MB");
   std::vector<std::string> by_rate = table.rows("rate");
-  CHECK(squeezed(by_rate.at(2)) == "Zlib 34.0MB 34.0MB +5.0MB/s +10.0MB 500");
-  CHECK(squeezed(by_rate.at(3)) == "New\\x1b[2J 2.0MB 2.0MB +1.0MB/s +2.0MB 3");
-  CHECK(squeezed(by_rate.back()) == "Thread 0B 2.0MB -1.0MB/s -2.0MB 0");
+  CHECK(squeezed(by_rate.at(2)) == "Zlib 34.0MB 34.0MB +5.0MB/s +10.0MB 500 -");
+  CHECK(squeezed(by_rate.at(3)) == "New\\x1b[2J 2.0MB 2.0MB +1.0MB/s +2.0MB 3 -");
+  CHECK(squeezed(by_rate.back()) == "Thread 0B 2.0MB -1.0MB/s -2.0MB 0 -");
+  CHECK(squeezed(by_rate.at(1)).ends_with(" 70.0MB"));
+  CHECK_THAT(table.summary().back(), contains("cgroup 80.0MB of 100.0MB (80%)"));
 }
 
 TEST_CASE("metrics: node_exporter serves the files of two live processes") {
