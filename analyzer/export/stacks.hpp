@@ -17,7 +17,7 @@ struct Stack {
   Count count = 0;
 };
 
-// Java callers and native call sites describe the same blocks, so a category's malloc shows one or the other.
+// Whether native call sites stand alone, or go on from the Java callers that certainly reach them.
 enum class Callers { java_where_known, native };
 
 // No two are alike, and they add up to the dumps' committed totals: what has no call site gets a frame in

@@ -63,10 +63,29 @@ TEST_CASE("export: folded stacks add up to the committed total") {
         "Thread;[generated code] 100\n"
         "Thread;[no call site] 1048476\n"
         "Thread;[thread stacks] 1048576\n"
-        "Zlib;App.leak(App.java:7);java.util.zip.Deflater.<init>(Deflater.java:206) 18874368\n"
-        "Zlib;[no Java caller] 6291456\n");
+        "Zlib;App.leak(App.java:7);java.util.zip.Deflater.<init>(Deflater.java:206);example;libz.so.1+0x2040 "
+        "18874368\n"
+        "Zlib;[no Java caller];example;libz.so.1+0x2040 6291456\n");
   CHECK_THAT(dumps.export_as("folded", {"--native"}).out,
              contains("Zlib;example;libz.so.1+0x2040 25165824\n"));
+}
+
+TEST_CASE("export: a caller and a site are joined only by the bytes that they must share") {
+  const auto folded = [](Bytes first_caller_bytes, Bytes first_site_bytes) {
+    const auto site = [](const char* function, Bytes bytes) {
+      return Site{"Zlib", {{.function = function}}, Blocks{bytes, 1}};
+    };
+    Dumps dumps;
+    dumps.add({.total = {100, 100},
+               .categories = {{"Zlib", 100, 100, {100, 2}}},
+               .sites = {site("deflate", first_site_bytes), site("inflate", 100 - first_site_bytes)},
+               .java_callers = {{"Zlib", {"A.a()"}, "", first_caller_bytes, 1},
+                                {"Zlib", {"B.b()"}, "", 100 - first_caller_bytes, 1}}});
+    return dumps.export_as("folded").out;
+  };
+  CHECK(folded(80, 90) == "Zlib;A.a() 10\nZlib;A.a();deflate 70\nZlib;B.b() 10\nZlib;B.b();deflate 10\n");
+  CHECK(folded(100, 60) == "Zlib;A.a();deflate 60\nZlib;A.a();inflate 40\n");
+  CHECK(folded(50, 50) == "Zlib;A.a() 50\nZlib;B.b() 50\n");
 }
 
 TEST_CASE("export: a name cannot add a frame or a folded line") {
