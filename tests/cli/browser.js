@@ -1,11 +1,13 @@
 // Usage: node browser.js CHROMIUM
 // Drives headless Chromium over its DevTools pipe, with a new profile in the working directory.
 // Each line of stdin is a step, and gets a line that starts with "= " on stdout:
-//   open FILE | width PIXELS | click SELECTOR | type TEXT | text SELECTOR | eval EXPRESSION
+//   open FILE | width PIXELS [HEIGHT] | click SELECTOR | type TEXT | text SELECTOR | eval EXPRESSION
+//   key NAME | drag SELECTOR FROM TO, in shares of its width | screenshot FILE | print FILE
 //   events    the console messages, exceptions and requests since the last such step
 'use strict';
 const {spawn} = require('child_process');
 const {once, EventEmitter} = require('events');
+const {writeFileSync} = require('fs');
 const readline = require('readline');
 const {pathToFileURL} = require('url');
 
@@ -49,23 +51,36 @@ messages.on('Runtime.consoleAPICalled', ({args}) => events.push(`console ${args.
 messages.on('Runtime.exceptionThrown', ({exceptionDetails}) => events.push(`exception ${JSON.stringify(exceptionDetails)}`));
 messages.on('Network.requestWillBeSent', ({request}) => events.push(`request ${request.url}`));
 
+const boxOf = selector => evaluate(`{
+  const target = document.querySelector(${JSON.stringify(selector)});
+  target.scrollIntoView({block: 'center', inline: 'center'});
+  target.getBoundingClientRect().toJSON();
+}`);
+
+async function drag(selector, from, to) {
+  const {x, y, width, height} = await boxOf(selector);
+  for (const [type, share] of [['mousePressed', from], ['mouseMoved', to], ['mouseReleased', to]]) {
+    await call('Input.dispatchMouseEvent', {type, x: x + width * share, y: y + height / 2, button: 'left', clickCount: 1});
+  }
+}
+
+const save = async (file, method) => writeFileSync(file, (await call(method)).data, 'base64');
+
 const steps = {
   async open(file) {
     await Promise.all([once(messages, 'Page.loadEventFired'), call('Page.navigate', {url: pathToFileURL(file).href})]);
   },
   async width(pixels) {
-    await call('Emulation.setDeviceMetricsOverride', {width: +pixels, height: 800, deviceScaleFactor: 1, mobile: false});
+    const [width, height = 800] = pixels.split(' ').map(Number);
+    await call('Emulation.setDeviceMetricsOverride', {width, height, deviceScaleFactor: 1, mobile: false});
   },
-  async click(selector) {
-    const {x, y, width, height} = await evaluate(`{
-      const target = document.querySelector(${JSON.stringify(selector)});
-      target.scrollIntoView({block: 'center', inline: 'center'});
-      target.getBoundingClientRect().toJSON();
-    }`);
-    for (const type of ['mousePressed', 'mouseReleased']) {
-      await call('Input.dispatchMouseEvent', {type, x: x + width / 2, y: y + height / 2, button: 'left', clickCount: 1});
-    }
+  click: selector => drag(selector, 0.5, 0.5),
+  drag: words => drag(...words.split(' ')),
+  async key(key) {
+    for (const type of ['keyDown', 'keyUp']) await call('Input.dispatchKeyEvent', {type, key, code: key});
   },
+  screenshot: file => save(file, 'Page.captureScreenshot'),
+  print: file => save(file, 'Page.printToPDF'),
   async type(text) {
     await call('Input.insertText', {text});
   },

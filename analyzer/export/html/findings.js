@@ -1,4 +1,4 @@
-// What `memstat explain` and `memstat diff` have to say.
+// What `memstat explain` has to say.
 
 const FINDING_KINDS = new Map([
   ['growth', 'Growth'],
@@ -9,68 +9,80 @@ const FINDING_KINDS = new Map([
   ['large', 'Large'],
 ]);
 
-const bullets = sentences => sentences.length > 0 && element('ul', sentences.map(each => element('li', each)));
-const noteLines = notes => notes.map(note => element('p.note', note));
+function holderOf({state, held_by: heldBy, owner}, holders) {
+  if (!heldBy) return state && state !== 'held' && BLOCK_STATES.get(state).meaning;
+  const rows = holders ? [...holders.pools.flatMap(pool => pool.rows), ...holders.rows] : [];
+  const row = rows.find(each => each.held_by === heldBy && (each.category === owner || !each.category));
+  return row ? row.path : heldBy;
+}
 
-function findingCard(finding, index) {
+// For blocks from before an attach, a remark in brackets stands in for the site.
+const siteOf = ({site}) => site && !/^\(.*\)$/.test(site) && site;
+
+// Those that are known, each as [label, text].
+const leadsOf = (finding, holders) => [
+  ['Your line', finding.app_method],
+  ['Held by', holderOf(finding, holders)],
+  ['Native site', siteOf(finding)],
+].filter(([, text]) => text);
+
+function findingAsText(finding, heading, leads) {
+  return [
+    heading,
+    finding.summary,
+    ...leads.map(([label, text]) => `${label}: ${text}`),
+    ...finding.evidence.map(sentence => `- ${sentence}`),
+    ...finding.java_stack.map(frame => `    at ${frame}`),
+    ...finding.advice.map(sentence => `Try: ${sentence}`),
+  ].join('\n');
+}
+
+// navigator.clipboard is missing where a CI server sends the page over plain HTTP.
+function copyButton(text) {
+  const made = button('Copy', () => {
+    const fill = event => {
+      event.clipboardData.setData('text/plain', text);
+      event.preventDefault();
+    };
+    document.addEventListener('copy', fill);
+    made.textContent = document.execCommand('copy') ? 'Copied' : 'Cannot copy';
+    document.removeEventListener('copy', fill);
+  });
+  made.onblur = () => made.replaceChildren('Copy');
+  return made;
+}
+
+function findingCard(finding, isOpen, {holders}) {
+  const leads = leadsOf(finding, holders);
+  const remark = finding.levelled ? 'levelled off: no alarm' : finding.bytes_per_second && formatRate(finding.bytes_per_second);
+  const heading = element('h3', `${finding.owner}: `, element('span.tag', FINDING_KINDS.get(finding.kind) || finding.kind),
+      ` ${formatSize(finding.bytes)}`, remark && element('span.note', ` (${remark})`));
   const frames = finding.java_stack.map(frame => element(frame === finding.app_method ? 'mark' : 'div', `at ${frame}`));
-  const card = element('details.finding',
-      element('summary',
-          element('b', finding.owner),
-          element('span.tag', FINDING_KINDS.get(finding.kind) || finding.kind),
-          finding.levelled && element('span.tag', 'Levelled off: no alarm'),
-          element('span.amount', element('b', formatSize(finding.bytes)),
-              finding.bytes_per_second && element('span.note', formatRate(finding.bytes_per_second))),
-          element('p', finding.summary)),
+  const details = element('details', element('summary', 'Evidence, and what to try'),
       element('div.columns',
-          element('div', titled('Evidence', bullets(finding.evidence)), titled('What to try', bullets(finding.advice))),
-          frames.length > 0 && element('div', titled('Java stack', element('div.stack', frames)))));
-  card.open = index === 0 && !finding.levelled;
-  return coloured(card, colourOf(finding.owner));
+          element('div', bullets(finding.evidence), titled('What to try', bullets(finding.advice))),
+          frames.length > 0 && element('div.stack', frames)));
+  details.open = isOpen;
+  const sought = finding.app_method || siteOf(finding) || finding.held_by;
+  return coloured(element('article.finding',
+      element('header', heading, element('div.controls',
+          sought && button('Show in the flame graph', () => showInFlameGraph(sought)),
+          copyButton(findingAsText(finding, heading.textContent, leads)))),
+      element('p', finding.summary),
+      leads.length > 0 && element('dl', leads.map(([label, text]) => [element('dt', label), element('dd', text)])),
+      details), colourOf(finding.owner));
 }
 
-function findingsSection({explanation: {findings, overview, notes}, dump}) {
-  const nothing = dump.timeline.length < 2 ? 'Nothing stands out, but there is too little to go on.' :
+function findingsSection({explanation: {findings, overview, notes}, dump, extras}) {
+  const incomplete = extras.dumps.filter(dump => dump.incomplete).length;
+  const nothing = extras.one_moment || incomplete > 0 ? 'Nothing stands out, but there is too little to go on.' :
       'No leak seen in what this input shows.';
+  const alarms = findings.filter(finding => !finding.levelled);
   return section('findings', 'Findings', findings.length > 1 && 'Alarms first, and then by size.',
-      dump.incomplete && element('p.warning', 'This dump is incomplete. The notes at the end say what it lacks.'),
-      findings.every(finding => finding.levelled) && element('p', nothing), findings.map(findingCard),
-      overview.map(sentence => element('p', sentence)), noteLines(notes));
-}
-
-function describeSite(site) {
-  const nameOf = frame => frame.function.replace(/\(.*/, '') ||
-      (frame.library ? `${frame.library}+0x${frame.offset.toString(16)}` : '[generated code]');
-  return site.frames.map(nameOf).join(' \u2190 ');
-}
-
-function changeTable(rows, name, ...others) {
-  const growth = row => row.change.committed_bytes;
-  return table(rows, [
-    name,
-    barColumn('Change', rows, growth, row => growth(row) > 0 ? '--worse' : '--better', signed(formatSize)),
-    numberColumn('Before', row => row.before.committed_bytes),
-    numberColumn('After', row => row.after.committed_bytes),
-    numberColumn('Blocks', row => row.change.blocks, signed(formatCount)),
-    ...others,
-  ], 'Change');
-}
-
-function changesSection({changes}) {
-  if (!changes) return null;
-  const {before, after, change} = changes.total;
-  const categories = changes.categories.filter(row => row.change.committed_bytes || row.change.blocks);
-  return section('changes', 'What changed',
-      `From the first dump to the last, committed memory went from ${formatSize(before.committed_bytes)} to ` +
-          `${formatSize(after.committed_bytes)} (${signed(formatSize)(change.committed_bytes)}).`,
-      changeTable(categories, textColumn('Category', row => row.name, name => swatched(name))),
-      titled('Call sites that grew most', changeTable(changes.sites, nameColumn('Call site', describeSite),
-          textColumn('Category', site => site.category, name => swatched(name)))),
-      titled('Compilations that grew', table(changes.compilations, [
-        nameColumn('Method', row => row.method),
-        textColumn('Compiler', row => row.compiler),
-        numberColumn('Before', row => row.before_peak_arena_bytes),
-        numberColumn('After', row => row.after_peak_arena_bytes),
-      ])),
-      noteLines(changes.notes));
+      incomplete > 0 && element('p.warning', extras.dumps.length === 1 ? 'This dump is incomplete.' :
+          `Incomplete: ${incomplete} of the ${extras.dumps.length} dumps.`, ' Amounts may be too low.'),
+      alarms.length === 0 && element('p', element('b', nothing)),
+      findings.map(finding => findingCard(finding, alarms.length === 1 && !finding.levelled, extras)),
+      // Where there is a resident section, it and the timeline say the same.
+      !dump.resident.rss_bytes && element('p.outlook', overview.join(' ')), noteLines(notes));
 }

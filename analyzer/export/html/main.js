@@ -1,26 +1,27 @@
 // Puts the page together from the data that html.cpp wrote. A section that has nothing to show is left out.
 
-const tile = (label, amount) => element('div.tile', element('span.note', label), element('b', amount));
-
-function overview({dump, dump_count: dumpCount, changes}) {
+function overview({dump, changes, explanation: {limit}, extras}) {
   const {process, resident, cgroup} = dump;
-  const title = process ? `${process.program}, pid ${process.pid}` : 'Native Memory Tracking';
+  const title = process ? `${process.program}, pid ${process.pid}` : dump.source === 'nmt' ? 'Native Memory Tracking' : 'Native memory';
   document.title = `${title} \u00b7 memstat`;
-  const facts = !process ? [counted(dumpCount, 'report')] : [
+  const facts = !process ? [counted(extras.dumps.length, 'report')] : [
+    process.main,
     process.jvm,
-    process.host,
-    `${new Date((process.start_unix_ns + process.time_ns) / 1e6).toISOString().slice(0, 19).replace('T', ' ')} UTC`,
-    `up ${formatNanoseconds(process.time_ns)}`,
-    counted(dumpCount, 'dump'),
+    // The kernel's word for a host that has no name.
+    process.host !== '(none)' && process.host,
+    clockOf(dump).moment(process.time_ns),
+    counted(extras.dumps.length, 'dump'),
   ];
+  const charge = limit && tile(`cgroup's charge, of its ${formatSize(limit.limit_bytes)} ${limitName(cgroup)}`,
+      formatShare(limit.charged_bytes, limit.limit_bytes));
+  if (charge) charge.classList.toggle('warning', extras.near_limit);
   return element('header.overview',
       element('div', element('h1', title), element('p.note', facts.filter(Boolean).join(' \u00b7 '))),
       element('div.tiles',
+          charge,
           resident.rss_bytes > 0 && tile('RSS', formatSize(resident.rss_bytes)),
-          tile('Committed', formatSize(dump.total.committed_bytes)),
-          changes && tile('Since the first dump', signed(formatSize)(changes.total.change.committed_bytes)),
-          cgroup && cgroup.limit_bytes > 0 &&
-              tile(`Of the ${formatSize(cgroup.limit_bytes)} limit`, formatShare(cgroup.charge_bytes, cgroup.limit_bytes))));
+          dump.total.committed_bytes > 0 && tile('Committed', formatSize(dump.total.committed_bytes)),
+          changes && tile('Committed since the first dump', signed(formatSize)(changes.total.change.committed_bytes))));
 }
 
 function notesSection({dump: {notes}}) {
@@ -28,23 +29,27 @@ function notesSection({dump: {notes}}) {
       bullets(notes.map(note => `${note.feature}: ${note.reason}`)));
 }
 
-// The owners of findings, and then the categories that were largest at any time.
+// The owners of findings and of the limit, and then the categories that were largest at any time.
 function prominentCategories({dump, explanation}) {
   const peaks = new Map(dump.categories.map(category => [category.name, peakOf(category, dump.timeline)]));
   const bySize = [...peaks.keys()].sort((a, b) => peaks.get(b) - peaks.get(a));
-  return [...new Set([...explanation.findings.map(finding => finding.owner), ...bySize])].filter(name => peaks.get(name) > 0);
+  const owners = [...explanation.findings, ...explanation.limit ? largeParts(explanation.limit) : []].map(each => each.owner);
+  return [...new Set([...owners, ...bySize])].filter(name => peaks.get(name) > 0);
 }
 
 function showReport(report) {
   assignColours(prominentCategories(report));
   const sections = [
-    findingsSection, timelineSection, changesSection, residentSection, categoriesSection, flameSection,
-    compilationsSection, queuesSection, regionsSection, notesSection,
+    limitSection, findingsSection, holdersSection, timelineSection, changesSection, flameSection, residentSection,
+    categoriesSection, jvmSection, compilationsSection, queuesSection, regionsSection, notesSection,
   ].map(make => make(report)).filter(Boolean);
   document.querySelector('main').append(overview(report), ...sections);
   document.querySelector('nav').append(...sections.map(({id}) =>
-    Object.assign(element('a', id[0].toUpperCase() + id.slice(1)), {href: `#${id}`})));
+    Object.assign(element('a', id === 'jvm' ? 'JVM' : id[0].toUpperCase() + id.slice(1)), {href: `#${id}`})));
 }
+
+// Paper cannot be unfolded.
+addEventListener('beforeprint', () => document.querySelectorAll('details').forEach(details => details.open = true));
 
 showReport(JSON.parse(document.getElementById('data').textContent,
     (key, value) => typeof value === 'string' ? printable(value) : value));
