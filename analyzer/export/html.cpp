@@ -85,25 +85,28 @@ Json holder_rows(std::span<const Holder> holders) {
   return rows;
 }
 
-// From the latest dump that was searched. Often only those at a threshold are.
+// Often only the dumps at a threshold are searched. A whole search says more than a later partial one.
 Json holders_json(const explanation::Record& record) {
-  for (auto dump = record.dumps().rbegin(); dump != record.dumps().rend(); ++dump) {
-    const std::optional<HolderSearch>& search = dump->holder_search;
-    if (!search) continue;
-    Json pools = Json::array();
-    for (const BufferPool& pool : dump->buffer_pools) {
-      pools.push_back({{"name", pool.name},
-                       {"pooled_bytes", pool.pooled_bytes},
-                       {"handed_out_bytes", pool.handed_out_bytes ? Json(*pool.handed_out_bytes) : Json()},
-                       {"rows", holder_rows(pool.live_buffers)}});
-    }
-    return {{"time_ns", record.time_of(*dump)},
-            {"partial", search->partial},
-            {"undecided_bytes", search->undecided_bytes},
-            {"rows", holder_rows(dump->holders)},
-            {"pools", std::move(pools)}};
+  const Snapshot* searched = nullptr;
+  HolderSearch search{.partial = true};
+  for (const Snapshot& dump : record.dumps()) {
+    if (!dump.holder_search || (dump.holder_search->partial && !search.partial)) continue;
+    searched = &dump;
+    search = *dump.holder_search;
   }
-  return nullptr;
+  if (searched == nullptr) return nullptr;
+  Json pools = Json::array();
+  for (const BufferPool& pool : searched->buffer_pools) {
+    pools.push_back({{"name", pool.name},
+                     {"pooled_bytes", pool.pooled_bytes},
+                     {"handed_out_bytes", pool.handed_out_bytes ? Json(*pool.handed_out_bytes) : Json()},
+                     {"rows", holder_rows(pool.live_buffers)}});
+  }
+  return {{"time_ns", record.time_of(*searched)},
+          {"partial", search.partial},
+          {"undecided_bytes", search.undecided_bytes},
+          {"rows", holder_rows(searched->holders)},
+          {"pools", std::move(pools)}};
 }
 
 // `live` and, where it differs, `native` are of the last dump. `first` can be subtracted from one of them.

@@ -290,11 +290,19 @@ void check_single_dump(Browser& browser) {
   CHECK(browser("text #flame .tabs button").empty());
 
   // The earlier dump has no sites, which does not make them all new.
+  dump.holder_search = HolderSearch();
   Snapshot later = example_snapshot();
+  later.holder_search = {.partial = true};
   later.process.value().time_ns *= 2;
   browser.open_report_of({browser.save(dump, "single.json"), browser.save(later, "later.json")});
   CHECK(browser("text #flame .tabs button") == "Live|Native");
   CHECK_THAT(browser("text #holders header"), contains("in the earlier dump of 2023-11-14 22:14:20 UTC"));
+
+  // As from `memstat inspect` of a process that it could not enter.
+  browser.open_report_of(
+      {browser.save({.process = dump.process, .resident = dump.resident}, "outside.json")});
+  CHECK(browser("text nav a") == "Findings|Resident");
+  CHECK_THAT(browser("text .overview, #findings"), contains("cannot show a cause") && !contains("Committed"));
 }
 
 void check_fall(Browser& browser) {

@@ -30,7 +30,7 @@ function changesSection({changes, extras: {dumps}}) {
   const rss = [dumps[0].rss_bytes, dumps[dumps.length - 1].rss_bytes];
   return section('changes', 'What changed', 'From the first dump to the last.',
       element('p', `Committed memory went ${fromTo(before.committed_bytes, after.committed_bytes)}` +
-          (rss.every(Boolean) ? `, and RSS ${fromTo(...rss)}.` : '. RSS is not in both reports.')),
+          (rss.every(Boolean) ? `, and RSS ${fromTo(...rss)}.` : '. The change in RSS is not known.')),
       categoryChanges(changes.categories),
       titled('Call sites that changed most', changeTable(changes.sites, nameColumn('Call site', describeSite),
           textColumn('Category', site => site.category, name => swatched(name)))),
@@ -54,6 +54,8 @@ function rangeChanges(from, to, hasCutReport) {
   const sentences = [
     `${hasCutReport ? 'What both reports list' : 'Committed memory'} went ${fromTo(total(from), total(to))}.`,
     from.rss_bytes && to.rss_bytes && `RSS went ${fromTo(from.rss_bytes, to.rss_bytes)}.`,
+    from.cgroup && to.cgroup &&
+        `What the kernel cannot drop went ${fromTo(from.cgroup.unreclaimable_bytes, to.cgroup.unreclaimable_bytes)}.`,
     from.threads > 0 && to.threads > 0 && difference('threads') && `Threads: ${signed(formatCount)(difference('threads'))}.`,
     difference('classes') && `Classes: ${signed(formatCount)(difference('classes'))}.`,
     isKnown(difference('gc_count')) && `Collections: ${formatCount(difference('gc_count'))}.`,

@@ -34,7 +34,7 @@ function assignColours(names) {
 
 // The owners that are no category.
 const OTHER_COLOURS = new Map([
-  ['This Process', '--accent'], ['Other Processes', '--others'], ['Page Cache', '--cache'], ['Shared Memory', '--better'],
+  ['This Process', '--accent'], ['Other Processes', '--others'], ['Page Cache', '--cache'], ['Shared Memory', '--shared'],
   ['Kernel', '--faint'], ['Allocator', '--worse'], ['Libraries', '--libraries'],
 ]);
 
@@ -75,15 +75,15 @@ function barColumn(title, rows, value, colour, format = formatSize) {
 }
 
 // At first the rows are in the order of the column titled `sortedBy`, or else as given.
-// `footer` is given the rows that are not shown, and gives rows that stay at the end.
-function table(rows, allColumns, sortedBy, footer = () => []) {
+// `most` rows are shown until all are asked for. `footer` is given the others, and gives rows that stay at the end.
+function table(rows, allColumns, sortedBy, {most = ROWS_SHOWN, footer = () => []} = {}) {
   if (rows.length === 0) return null;
   const columns = allColumns.filter(column => rows.some(row => isKnown(column.value(row))));
   const sorted = [...rows];
   const body = element('tbody');
   const foot = element('tfoot');
   const headings = columns.map(column => element(`th.${column.kind}`, button(column.title, () => sort(column))));
-  let shown = rows.length > ROWS_SHOWN + 2 ? ROWS_SHOWN : rows.length;
+  let shown = rows.length > most + 2 ? most : rows.length;
   const more = shown < rows.length && button(`Show all ${formatCount(rows.length)}`, () => {
     shown = rows.length;
     more.remove();

@@ -63,7 +63,7 @@ function findingCard(finding, isOpen, {holders}) {
           element('div', bullets(finding.evidence), titled('What to try', bullets(finding.advice))),
           frames.length > 0 && element('div.stack', frames)));
   details.open = isOpen;
-  const sought = finding.app_method || siteOf(finding) || finding.held_by;
+  const sought = finding.app_method || siteOf(finding) || finding.held_by && holderOf(finding, holders).split(' > ')[0];
   return coloured(element('article.finding',
       element('header', heading, element('div.controls',
           sought && button('Show in the flame graph', () => showInFlameGraph(sought)),
@@ -73,16 +73,16 @@ function findingCard(finding, isOpen, {holders}) {
       details), colourOf(finding.owner));
 }
 
-function findingsSection({explanation: {findings, overview, notes}, dump, extras}) {
+function findingsSection({explanation: {findings, overview, notes}, dump, changes, extras}) {
   const incomplete = extras.dumps.filter(dump => dump.incomplete).length;
-  const nothing = extras.one_moment || incomplete > 0 ? 'Nothing stands out, but there is too little to go on.' :
-      'No leak seen in what this input shows.';
+  const nothing = dump.categories.length === 0 ? 'This dump has no categories, so it cannot show a cause.' :
+    extras.one_moment || incomplete > 0 ? 'Nothing stands out, but there is too little to go on.' : 'No leak seen in what this input shows.';
   const alarms = findings.filter(finding => !finding.levelled);
   return section('findings', 'Findings', findings.length > 1 && 'Alarms first, and then by size.',
       incomplete > 0 && element('p.warning', extras.dumps.length === 1 ? 'This dump is incomplete.' :
           `Incomplete: ${incomplete} of the ${extras.dumps.length} dumps.`, ' Amounts may be too low.'),
       alarms.length === 0 && element('p', element('b', nothing)),
       findings.map(finding => findingCard(finding, alarms.length === 1 && !finding.levelled, extras)),
-      // Where there is a resident section, it and the timeline say the same.
-      !dump.resident.rss_bytes && element('p.outlook', overview.join(' ')), noteLines(notes));
+      // Other sections say the same, where they are there.
+      !changes && !dump.resident.rss_bytes && element('p.outlook', overview.join(' ')), noteLines(notes));
 }

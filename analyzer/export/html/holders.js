@@ -16,7 +16,7 @@ function holderTable(rows) {
     numberColumn('Blocks', row => row.count, formatCount),
     textColumn('State', row => stateOf(row).name),
     textColumn('Category', row => row.category || null, name => swatched(name)),
-  ], 'Size');
+  ], 'Size', {most: 5});
 }
 
 function poolPart(pool) {

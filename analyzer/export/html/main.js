@@ -31,7 +31,9 @@ function notesSection({dump: {notes}}) {
 
 // The owners of findings and of the limit, and then the categories that were largest at any time.
 function prominentCategories({dump, explanation}) {
-  const peaks = new Map(dump.categories.map(category => [category.name, peakOf(category, dump.timeline)]));
+  const peaks = new Map(dump.categories.map(category => [category.name, peakOf(category, [])]));
+  // One that has gone is in no last dump.
+  for (const {name, bytes} of dump.timeline.flatMap(point => point.categories)) peaks.set(name, Math.max(bytes, peaks.get(name) || 0));
   const bySize = [...peaks.keys()].sort((a, b) => peaks.get(b) - peaks.get(a));
   const owners = [...explanation.findings, ...explanation.limit ? largeParts(explanation.limit) : []].map(each => each.owner);
   return [...new Set([...owners, ...bySize])].filter(name => peaks.get(name) > 0);

@@ -70,6 +70,6 @@ function residentSection({dump, explanation}) {
         barColumn('Resident', rows, row => row.bytes, row => row.kind && row.colour),
         numberColumn('Share', row => row.colour && row.bytes, bytes => formatShare(bytes, resident.rss_bytes - aliasBytes)),
         textColumn('Kind', row => row.kind),
-      ], 'Resident', footer),
+      ], 'Resident', {footer}),
       cgroup && !explanation.limit && chargeWithoutLimit(cgroup), outsiders(dump));
 }
