@@ -64,6 +64,7 @@ constexpr auto kCategoriesByHolder = std::to_array<HolderRow>({
     {"java.lang.Class", category::kJvm},
     {"java.lang.Module", category::kJvm},
     {"java.lang.invoke.", category::kJvm},
+    {"jdk.jfr.", category::kJvm},
 });
 
 }  // namespace
