@@ -71,9 +71,9 @@ void write_stack(const Finding& finding, Frames frames, const Sink& sink) {
 }
 
 void write_finding(std::size_t number, const Finding& finding, Frames frames, const Sink& sink) {
-  const std::string remark = finding.levelled ? " (levelled off: no alarm)"
-                             : finding.bytes_per_second
-                                 ? " (" + explanation::format_rate(*finding.bytes_per_second) + ")"
+  const std::string remark =
+      finding.levelled ? (finding.kind == FindingKind::large ? " (no alarm)" : " (levelled off: no alarm)")
+      : finding.bytes_per_second ? " (" + explanation::format_rate(*finding.bytes_per_second) + ")"
                                  : "";
   sink(fmt::format("\n{}. {}: {}, {}{}\n", number, printable(finding.owner), name_of(finding.kind),
                    format_size(finding.bytes), remark));
