@@ -2,7 +2,7 @@ project(
   'memstat',
   'c',
   'cpp',
-  version: '1.0.0',
+  version: '1.1.0',
   license: 'Apache-2.0',
   meson_version: '>=1.0',
   default_options: ['cpp_std=c++20', 'c_std=gnu11', 'buildtype=custom', 'optimization=2', 'debug=false',

@@ -43,6 +43,7 @@ subdir('explain')
 subdir('limit')
 subdir('vm')
 subdir('stacks')
+subdir('manual')
 subdir('bench')
 subdir('fuzz')
 

@@ -20,7 +20,7 @@ bool is_about_same_bytes(const Finding& one, const Finding& other) {
 }
 
 bool accounts_for(const Finding& cause, const Finding& effect) {
-  if (effect.bytes / 2 > cause.bytes) return false;
+  if (effect.bytes / 2 > cause.bytes && effect.kind != FindingKind::large) return false;
   // What has levelled off is no excuse for what still grows.
   if (cause.levelled && !effect.levelled && !is_freed(effect)) return false;
   return is_about_same_bytes(cause, effect) || (!is_freed(effect) && includes(cause.covers, effect.owner));

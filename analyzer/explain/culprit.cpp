@@ -43,6 +43,10 @@ class Search {
                                category.malloc.count);
       }
     }
+    for (const Site& site : window.after->sites) {
+      if (site.malloc && is_left_out(site) && includes(subject, site.category))
+        gain_ -= amount(site.malloc->bytes, site.malloc->count);
+    }
   }
 
   std::optional<SiteChange> site() const;
@@ -54,6 +58,11 @@ class Search {
   bool is_fair_share(Amount amount) const { return amount > 0 && amount >= gain_ / 10; }
 
  private:
+  bool is_left_out(const Site& site) const {
+    return window_.leaves_out_earlier && !site.frames.empty() &&
+           site.frames[0].function.starts_with(agent::kEarlier);
+  }
+
   const Subject& subject_;
   Window window_;
   Measure measure_;
@@ -70,7 +79,7 @@ std::optional<SiteChange> Search::site() const {
       // The JDK's own classes, and a heap that cannot be told from the rest of its JVM.
       const bool is_fixed = site.mmap && (site.category == category::kJvm ||
                                           (!site.frames.empty() && site.frames[0].library == "libjimage.so"));
-      return includes(subject_, site.category) && !is_fixed;
+      return includes(subject_, site.category) && !is_fixed && !is_left_out(site);
     });
     take_sites(sites, sign < 0 ? Side::before : Side::after, changes);
   }

@@ -14,6 +14,8 @@ namespace memstat::explanation {
 struct Window {
   const Snapshot* before = nullptr;
   const Snapshot* after = nullptr;
+  // Where `before` lacks what was there at first, the blocks from before memstat came are still no gain.
+  bool leaves_out_earlier = false;
 };
 
 // What makes one site or caller larger than another.

@@ -207,7 +207,7 @@ Window Facts::window_of(const Series& series, const Rise& rise) const {
       return {&dump, &last()};
     }
   }
-  return all;
+  return {all.before, all.after, true};
 }
 
 Culprit Facts::culprit_of(const Trend& trend, const Rise& rise) const {

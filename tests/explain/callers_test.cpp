@@ -32,6 +32,29 @@ std::string own_method(const Methods& methods, const ExplainSettings& settings =
 
 }  // namespace
 
+TEST_CASE("after attach, growth is not lost among what was there before") {
+  for (const bool is_brief : {false, true}) {
+    Snapshot dump = dump_after(600, "Zlib", [](int minute) { return 6000 + 10 * std::max(0, minute - 571); });
+    dump.timeline.erase(dump.timeline.begin(), dump.timeline.end() - 30);
+    for (std::size_t index = 0; is_brief && index < dump.timeline.size(); ++index) {
+      dump.timeline[index].time_ns =
+          600 * kMinuteNs - (29 - static_cast<Nanoseconds>(index)) * kSecondNs / 20;
+    }
+    const auto site = [](const char* function, Bytes bytes) {
+      return Site{"Zlib", {{.function = function}}, Blocks{bytes, 100}};
+    };
+    dump.sites = {site("(before memstat came: blocks of other sizes)", 6000 * kMB),
+                  site("deflateInit2_", 290 * kMB)};
+    dump.java_callers = {{.category = "Zlib",
+                          .frames = frames_of({"java.util.zip.Deflater.init", "shop.Orders.export"}),
+                          .bytes = 290 * kMB,
+                          .count = 100}};
+    CHECK(verdict({dump}) == "growth Zlib 290");
+    CHECK(first_of(dump).app_method == "shop.Orders.export(Source.java:1)");
+    CHECK(first_of(dump).site == "deflateInit2_");
+  }
+}
+
 TEST_CASE("the user's own line is inferred") {
   // Past a known library, and past one that the main class does not belong to.
   CHECK(own_method({"org.rocksdb.RocksDB.get", "org.rocksdb.RocksDB.find", "shop.Orders.load",

@@ -41,6 +41,11 @@ std::optional<Finding> large_category(const Facts& facts, const Trend& trend, By
   if (is_jvms && bytes < kUsualJvmBytes + tables_bytes) return std::nullopt;
 
   Finding finding = large(facts, trend.owner, name_memory(trend, culprit), bytes);
+  if (const Bytes resident = resident_bytes(dump, RowKind::category, trend.subject);
+      resident > 0 && resident < bytes / 10 * 9) {
+    finding.summary = fmt::format("{} holds {}, of which {} is resident.", name_memory(trend, culprit),
+                                  format_size(bytes), format_size(resident));
+  }
   if (threads > 0) finding.evidence.push_back(fmt::format("There are {}.", counted(threads, "thread")));
   if (trend.memory == Memory::compiler) name_compilation(dump, finding);
   if (trend.memory != Memory::threads) name_site(culprit, finding);
