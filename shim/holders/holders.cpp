@@ -161,6 +161,27 @@ bool Search::search_again() {
   return true;
 }
 
+// Blocks that may be HotSpot's go by their size: a busy JVM always has some small ones on the move.
+struct Unclaimed {
+  std::size_t host_blocks = 0;
+  std::size_t unknown_bytes = 0;
+
+  bool is_about(const Unclaimed& before) const {
+    constexpr std::size_t kRestlessBytes = 128 << 10;
+    return (before.host_blocks - host_blocks) * 100 <= host_blocks &&
+           before.unknown_bytes - unknown_bytes <= std::max(unknown_bytes / 100, kRestlessBytes);
+  }
+};
+
+Unclaimed sum_unclaimed(BlockTable& table) {
+  Unclaimed sum;
+  for (const Block& block : table.blocks()) {
+    if (!block.is_unclaimed()) continue;
+    block.origin == Origin::unknown ? sum.unknown_bytes += block.bytes : ++sum.host_blocks;
+  }
+  return sum;
+}
+
 // Threads ran meanwhile, and a pointer can have moved from a place that was not yet searched to one that was.
 // A lost block stays lost, so the search is repeated until a round is quiet: it finds hardly any more. It
 // cannot wait for none, since a program that loses many blocks keeps leaving their addresses in reused
@@ -175,11 +196,12 @@ void Search::confirm_lost() {
       problem_ = "pointers moved faster than they could be followed";
       return;
     }
+    const Unclaimed before = sum_unclaimed(table_);
     const Nanoseconds start_ns = os::clock_ns(CLOCK_THREAD_CPUTIME_ID);
     if (!search_again()) return;
     const bool is_cheap = os::clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns < kCheapRoundNs;
-    const std::size_t before = std::exchange(unclaimed, look_for_unclaimed());
-    const bool is_quiet = (before - unclaimed) * 100 <= unclaimed;
+    unclaimed = look_for_unclaimed();
+    const bool is_quiet = sum_unclaimed(table_).is_about(before);
     quiet_rounds_needed = is_quiet ? quiet_rounds_needed - 1 : is_cheap ? kQuietRoundsIfCheap : 1;
   }
 }

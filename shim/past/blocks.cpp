@@ -18,6 +18,8 @@ namespace {
 
 // A search takes 16 bytes for each, in a process that may be near its limit.
 constexpr Count kMostSearchedBlocks = 2'500'000;
+// HotSpot keeps some of its own blocks by addresses that a search cannot find: about 150 KB.
+constexpr Bytes kLeastLostBytes = 512 << 10;
 constexpr std::size_t kCommonSizes = 40;
 constexpr std::size_t kSizesInNote = 5;
 
@@ -145,7 +147,7 @@ Snapshot EarlierBlocks::count(Nanoseconds budget_ns) {
   HolderSearch& search = *found.holder_search;
   search.partial = search.partial || !knows_lost;
   std::erase_if(found.holders, [&](const Holder& row) {
-    const bool is_undecided = row.state == BlockState::lost && !knows_lost;
+    const bool is_undecided = row.state == BlockState::lost && (!knows_lost || row.bytes < kLeastLostBytes);
     if (is_undecided) search.undecided_bytes += row.bytes;
     return is_undecided || row.category == category::kJvm;
   });

@@ -72,6 +72,7 @@ void check_against_preload(const Jdk& jdk, const Arguments& kinds) {
   for (const std::string& kind : kinds) {
     check_kind(kind, jdk, found, tracked);
   }
+  if (std::ranges::count(kinds, "unsafe") == 0) CHECK(lost_bytes(found.dump) == 0);
   CHECK(found.explanation["findings"].size() == kinds.size());
   const Resident& resident = found.dump.resident;
   CHECK(std::accumulate(resident.rows.begin(), resident.rows.end(), resident.unexplained_bytes,
