@@ -219,12 +219,14 @@ Settings read_settings(const Environment& environment, std::vector<BadSetting>& 
 }
 
 std::optional<Text> misspelt_setting(Text variable) {
+  if (std::ranges::any_of(kVariables, [&](const Variable& known) { return variable == known.name; }))
+    return std::nullopt;
   const std::string typed = lowercase(variable);
   const auto edits_to = [&](const Variable& known) { return edit_distance(typed, lowercase(known.name)); };
   const Variable& nearest = *std::ranges::min_element(kVariables, {}, edits_to);
   // Two edits turn a user's own MEMSTAT_DIR or MEMSTAT_LIB into MEMSTAT_JIT.
   const std::size_t most_edits = Text(nearest.name).size() > Text("MEMSTAT_KEEP").size() ? 2 : 1;
-  if (variable == nearest.name || edits_to(nearest) > most_edits) return std::nullopt;
+  if (edits_to(nearest) > most_edits) return std::nullopt;
   return nearest.name;
 }
 

@@ -52,7 +52,8 @@ Count loaders_by_site(const Snapshot& dump) {
 }
 
 Gain gain_in(Window window) {
-  const auto& [before, after] = window;
+  const Snapshot* before = window.before;
+  const Snapshot* after = window.after;
   Gain gain{gained(
                 after->class_loaders, before->class_loaders,
                 [](const LoaderGroup& group) { return group.type; }, &LoaderGroup::loaders,
