@@ -52,6 +52,13 @@ std::string describe_change(const Facts& facts) {
     after_bytes += trend.bytes.back().amount;
     parts.push_back({name_of_subject(trend), trend.bytes.back().amount - amount_at(trend.bytes, from_ns)});
   }
+  // A category that has emptied has no trend.
+  for (const CategoryBytes& part : before.categories) {
+    const auto has_it = [&](const Trend& trend) { return includes(trend.subject, part.name); };
+    if (has_cut_report(record) || std::ranges::any_of(facts.trends, has_it)) continue;
+    before_bytes += part.bytes;
+    parts.push_back({part.name, -part.bytes});
+  }
   // A report's Total comes first, so a cut leaves it.
   const Bytes seen_bytes = after_bytes - before_bytes;
   if (has_cut_report(record) && record.first().total.committed_bytes > 0 &&

@@ -130,6 +130,11 @@ TEST_CASE("explain says what changed, and what a cut report cannot show") {
   CHECK_THAT(answer.at("notes").dump(), contains("A report is cut off") && contains("NMT does not see zlib"));
 }
 
+TEST_CASE("explain's overview counts a category that the last report lacks") {
+  CHECK_THAT(run_memstat({"explain", nmt("jdk21/summary-after.txt"), nmt("jdk21/summary-before.txt")}).out,
+             contains("(-22.6MB)") && contains("Other -16.0MB"));
+}
+
 TEST_CASE("explain reads the JVM's own reports and diffs") {
   for (const std::string jdk : {"jdk08", "jdk11", "jdk17", "jdk21", "jdk25"}) {
     CAPTURE(jdk);
