@@ -111,6 +111,7 @@ shim_sources = files(
   'past/blocks.cpp',
   'past/chunks.cpp',
   'past/mappings.cpp',
+  'past/room.cpp',
   'past/sites.cpp',
   'past/unclaimed.cpp',
   'runtime/config.cpp',

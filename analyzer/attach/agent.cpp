@@ -45,7 +45,7 @@ std::string describe_failure(std::string reply) {
 std::string ask_agent(const ProcFolder& process, const AgentRequest& request) {
   const Target target(process, request.library);
   const AttachSocket socket(target, request.timeout);
-  const SharedFolder folder(target);
+  SharedFolder folder(target);
   std::string question = fmt::format("{}{}", request.action, '\0');
   for (const auto& [name, value] : request.variables) {
     question += fmt::format("{}={}{}", name, name == "MEMSTAT_RULES" ? folder.share(value) : value, '\0');

@@ -89,7 +89,8 @@ void AttachSocket::ask_for_socket() const {
   const TriggerFile trigger(target_, folder_);
   if (!target_.takes_sigquit()) {
     target_.refuse(
-        "it has no attach socket, and the signal that asks for one could end it, as with -Xrs; start it "
+        "it has no attach socket, and the signal that asks for one could end it, as with -Xrs or before a "
+        "JVM is made; start it "
         "with `memstat run`");
   }
   target_.process().check_alive();
@@ -122,7 +123,9 @@ std::string AttachSocket::load_agent(const std::string& library, const std::stri
   if (send(socket_.number(), request.data(), request.size(), MSG_NOSIGNAL) < 0) return "";
   std::string reply;
   for (;;) {
-    check_progress(timeout_, "no answer in {}; it may be busy or very large, so try a longer --timeout");
+    check_progress(
+        timeout_,
+        "no answer in {}, though it may yet finish what it has begun; try again with a longer --timeout");
     constexpr int kPollMs = 100;
     pollfd readable{.fd = socket_.number(), .events = POLLIN};
     if (poll(&readable, 1, kPollMs) <= 0) continue;

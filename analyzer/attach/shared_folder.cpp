@@ -43,24 +43,30 @@ fs::path SharedFolder::create(const fs::path& parent) const {
 SharedFolder::~SharedFolder() {
   const Target::AsUser user(target_);
   const Descriptor parent = target_.locate(path_.parent_path());
-  std::error_code ignored;
-  fs::remove_all(parent.path() / path_.filename(), ignored);
+  for (const std::string& name : names_) {
+    unlinkat(folder_.number(), name.c_str(), 0);
+  }
+  unlinkat(parent.number(), path_.filename().c_str(), AT_REMOVEDIR);
 }
 
-std::string SharedFolder::write(const std::string& name, const std::string& content) const {
+std::string SharedFolder::write(const std::string& name, const std::string& content) {
   const Target::AsUser user(target_);
-  if (std::ofstream(folder_.path() / name, std::ios::binary) << content << std::flush) return path_ / name;
+  // A new file, and never a link: a target that runs as root could lead us out of its container.
+  const Descriptor file(
+      openat(folder_.number(), name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  names_.push_back(name);
+  if (file && std::ofstream(file.path(), std::ios::binary) << content << std::flush) return path_ / name;
   target_.refuse(fmt::format("cannot write {} KB to its {} ({}); make room there", content.size() / 1024 + 1,
                              path_.parent_path().string(), std::strerror(errno)));
 }
 
 std::string SharedFolder::read(const std::string& name) const {
   const Target::AsUser user(target_);
-  const fs::path file = folder_.path() / name;
-  return fs::is_regular_file(fs::symlink_status(file)) ? read_whole(file) : "";
+  constexpr std::size_t kMostBytes = 256 << 20;
+  return folder_.read(name, kMostBytes);
 }
 
-std::string SharedFolder::share(const fs::path& file) const {
+std::string SharedFolder::share(const fs::path& file) {
   const Descriptor ours(open(file.c_str(), O_PATH | O_CLOEXEC));
   {
     const Target::AsUser user(target_);

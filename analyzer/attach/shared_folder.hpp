@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "analyzer/attach/target.hpp"
 
@@ -17,10 +18,10 @@ class SharedFolder {
   SharedFolder(const SharedFolder&) = delete;
   SharedFolder& operator=(const SharedFolder&) = delete;
 
-  std::string write(const std::string& name, const std::string& content) const;
+  std::string write(const std::string& name, const std::string& content);
   std::string read(const std::string& name) const;
   // One of our files: itself where the target can read it, or else a copy.
-  std::string share(const std::filesystem::path& file) const;
+  std::string share(const std::filesystem::path& file);
 
  private:
   std::filesystem::path create(const std::filesystem::path& parent) const;
@@ -28,6 +29,7 @@ class SharedFolder {
   const Target& target_;
   std::filesystem::path path_;
   Descriptor folder_;
+  std::vector<std::string> names_;
 };
 
 }  // namespace memstat

@@ -3,13 +3,16 @@
 #include <elf.h>
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <grp.h>
 #include <linux/openat2.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <fstream>
+#include <iterator>
 #include <sstream>
 #include <thread>
 
@@ -46,6 +49,16 @@ std::optional<std::pair<int, int>> architecture_of(const fs::path& file) {
 }
 
 }  // namespace
+
+std::string Descriptor::read(const std::string& name, std::size_t most_bytes) const {
+  const Descriptor file(openat(number_, name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
+  struct stat status {};
+  if (fstat(file.number(), &status) != 0 || !S_ISREG(status.st_mode)) return "";
+  std::string content(std::min(static_cast<std::size_t>(status.st_size), most_bytes), '\0');
+  std::ifstream stream(file.path(), std::ios::binary);
+  content.resize(stream.read(content.data(), std::ssize(content)).gcount());
+  return content;
+}
 
 Target::Target(const ProcFolder& process, const fs::path& library)
     : process_(process),
@@ -119,8 +132,10 @@ bool Target::has_option(std::string_view option) const {
 bool Target::allows_attach() const {
   if (const auto path = files_.find("/hsperfdata_")) {
     constexpr char kName[] = "sun.rt.jvmCapabilities";
-    const Descriptor file = locate(*path);
-    const std::string counters = fs::is_regular_file(file.path()) ? read_whole(file.path()) : "";
+    constexpr std::size_t kMostBytes = 4 << 20;
+    const AsUser user(*this);
+    const std::filesystem::path name = *path;
+    const std::string counters = locate(name.parent_path()).read(name.filename(), kMostBytes);
     const std::size_t value = counters.find_first_of("01", counters.find(kName));
     if (value != std::string::npos) return counters[value] == '1';
   }
@@ -130,8 +145,9 @@ bool Target::allows_attach() const {
 bool Target::takes_sigquit() const {
   if (!process_.catches(SIGQUIT)) return false;
   const std::vector<std::string> threads = process_.thread_names();
-  // Early updates of JDK 8 name no thread.
-  const bool names_none = threads.size() > 1 && !has_thread(threads, "VM Thread");
+  // Early updates of JDK 8 name no thread. Their counters tell them from a program that has made no JVM yet.
+  const bool names_none =
+      threads.size() > 1 && !has_thread(threads, "VM Thread") && files_.find("/hsperfdata_");
   return has_thread(threads, kSignalThread) || (names_none && !has_option("-Xrs"));
 }
 
@@ -148,8 +164,13 @@ void Target::refuse(std::string_view cause) const {
   throw Refusal(fmt::format("process {}: {}", process_.pid(), cause));
 }
 
-Target::AsUser::AsUser(const Target& target)
-    : is_user_(setegid(target.group_) == 0 && seteuid(target.user_) == 0) {}
+Target::AsUser::AsUser(const Target& target) {
+  std::istringstream words(target.process_.status("Groups:"));
+  const std::vector<gid_t> groups(std::istream_iterator<gid_t>{words}, {});
+  // Only root can, and it has no use for its own groups afterwards.
+  setgroups(groups.size(), groups.data());
+  is_user_ = setegid(target.group_) == 0 && seteuid(target.user_) == 0;
+}
 
 Target::AsUser::~AsUser() {
   // The saved ids allow it.

@@ -29,6 +29,8 @@ class Descriptor {
   int number() const { return number_; }
   // A path to what is open, which is short and crosses mount namespaces.
   std::filesystem::path path() const { return "/proc/self/fd/" + std::to_string(number_); }
+  // The start of a file in this folder. Empty for a link, or anything else that is no plain file.
+  std::string read(const std::string& name, std::size_t most_bytes) const;
 
  private:
   int number_;
@@ -64,7 +66,7 @@ class Target {
    private:
     uid_t own_user_ = geteuid();
     gid_t own_group_ = getegid();
-    bool is_user_;
+    bool is_user_ = false;
   };
 
  private:

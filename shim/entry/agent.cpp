@@ -1,4 +1,5 @@
 // The library's start as an agent, in a JVM that is running. report/agent_request.hpp has the protocol.
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
@@ -21,6 +22,7 @@
 #include "shim/os/system.hpp"
 #include "shim/past/blocks.hpp"
 #include "shim/past/mappings.hpp"
+#include "shim/past/room.hpp"
 #include "shim/proc/proc.hpp"
 #include "shim/runtime/config.hpp"
 #include "shim/runtime/own_thread.hpp"
@@ -92,6 +94,7 @@ void erase_peaks(Snapshot& snapshot) {
 
 // Nothing of it stays but the library itself.
 Snapshot inspect_untracked() {
+  past::require_room(Keeping::sums);
   struct Forget {
     ~Forget() {
       past::forget_threads_and_mappings();
@@ -129,6 +132,7 @@ Snapshot inspect_tracked() {
 }
 
 void adopt_the_past() {
+  past::require_room(Keeping::records);
   std::vector<Note> notes = {
       {agent::kFeature,
        fmt::format(
@@ -173,6 +177,8 @@ void serve(const Request& request, os::Address in_jvm, const Sink& answer) {
     }
   });
   if (!is_tracked && hooks::mode == hooks::Mode::attached) {
+    if (!problem.empty())
+      dump::add_standing_note({agent::kFeature, "not all earlier memory was counted: " + problem});
     start_dumping();
     dump::start_reporter();
     return answer(agent::kAttached);
@@ -202,11 +208,27 @@ void answer_request(const std::string& path, os::Address in_jvm) {
   }
 }
 
+using AgentFunction = int (*)(const void* const* vm, const char* options, void* reserved);
+
+// Two commands at once can each load a copy. Only the first may act, or their hooks would hide each other.
+AgentFunction find_first_copy() {
+  void* library = dlopen("libmemstat.so", RTLD_LAZY | RTLD_NOLOAD);
+  return library == nullptr ? nullptr : reinterpret_cast<AgentFunction>(dlsym(library, "Agent_OnAttach"));
+}
+
 }  // namespace
 
 // HotSpot calls it on its attach thread, one request at a time, in native code. A JavaVM starts with its
 // table of functions, which is in libjvm.
-MEMSTAT_EXPORT int Agent_OnAttach(const void* const* vm, const char* options, void*) noexcept {
+MEMSTAT_EXPORT int Agent_OnAttach(const void* const* vm, const char* options, void* reserved) noexcept {
+  // The first copy may be this one.
+  static constinit bool is_passing_on = false;
+  if (const AgentFunction first = is_passing_on ? nullptr : find_first_copy()) {
+    is_passing_on = true;
+    first(vm, options, reserved);
+    is_passing_on = false;
+    return 0;
+  }
   const os::OwnScope scope;
   try {
     if (options != nullptr) answer_request(options, os::address_of(*vm));

@@ -16,8 +16,6 @@
 namespace memstat::past {
 namespace {
 
-// A search takes 16 bytes for each, in a process that may be near its limit.
-constexpr Count kMostSearchedBlocks = 2'500'000;
 // HotSpot keeps some of its own blocks by addresses that a search cannot find: about 150 KB.
 constexpr Bytes kLeastLostBytes = 512 << 10;
 constexpr std::size_t kCommonSizes = 40;
@@ -135,9 +133,10 @@ void EarlierBlocks::add_notes(Snapshot& found) const {
 Snapshot EarlierBlocks::count(Nanoseconds budget_ns) {
   Snapshot found;
   holders::add_holders(found, *this, budget_ns);
-  if (least_searched_bytes_ != 0) {
+  // A search that gives up settles no block.
+  if (const bool gave_up = sums_.empty(); gave_up || least_searched_bytes_ != 0) {
     for_each_block([&](Block block) {
-      if (block.bytes < least_searched_bytes_) add(block, track::kUnknown);
+      if (gave_up || block.bytes < least_searched_bytes_) add(block, track::kUnknown);
     });
   }
   if (keeping_ == Keeping::records && !sums_.empty()) drop_records_of_freed_blocks();

@@ -14,6 +14,9 @@
 
 namespace memstat::past {
 
+// A search takes memory for each, in a process that may be near its limit.
+inline constexpr Count kMostSearchedBlocks = 2'500'000;
+
 class EarlierBlocks final : public holders::Source {
  public:
   enum class Keeping {

@@ -84,6 +84,25 @@ TEST_CASE("after attach the signal, timed dumps and top work, with the flags of 
   }
 }
 
+TEST_CASE("a second copy of the library leaves the tracking to the first") {
+  for (const Jdk& jdk : jdks({17})) {
+    Process jvm(troubles(jdk, {}));
+    jvm.await_line("ready");
+    REQUIRE(enter("attach", jvm.pid()).status == 0);
+    // As a command does that began before the first had loaded its copy.
+    const TempDir folder;
+    fs::copy(shim_path(), folder.path());
+    write_file(folder / "request", std::string("attach") + '\0');
+    run({.arguments = {jdk.tool("jcmd"), std::to_string(jvm.pid()), "JVMTI.agent_load",
+                       folder / "libmemstat.so", folder / "request"}});
+    CHECK(read_file(folder / "request") == "tracked already");
+    jvm.send();
+    jvm.await_line("allocated");
+    CHECK(later_blocks(dump_of(jvm.pid())).count == 1000);
+    finish_cleanly(jvm);
+  }
+}
+
 TEST_CASE("attach waits for a JVM that is starting, and knows one that is preloaded") {
   for (const Jdk& jdk : jdks({11, 21})) {
     CAPTURE(jdk.version);

@@ -156,6 +156,44 @@ TEST_CASE("no process gets a SIGQUIT that would end it") {
   }
 }
 
+TEST_CASE("a program that has libjvm.so, but no JVM, gets no SIGQUIT", "[full]") {
+  const auto python = find_program("python3");
+  if (!python) return;
+  for (const Jdk& jdk : jdks({17})) {
+    Process host({.arguments = {*python, "-uc", R"(
+import ctypes, os, signal, sys, threading
+ctypes.CDLL(sys.argv[1])
+signal.signal(signal.SIGQUIT, lambda *_: os._exit(3))
+threading.Thread(target=threading.Event().wait, daemon=True).start()
+print("ready")
+sys.stdin.read())",
+                                jdk.home / "lib/server/libjvm.so"}});
+    host.await_line("ready");
+    check_refusal(host.pid(), "could end it");
+    check_unharmed(host);
+  }
+}
+
+TEST_CASE("a JVM that is about to reach its limit is not pushed over it") {
+  // The files of both versions, where either would have them.
+  const std::string full_cgroup =
+      R"(mount -t tmpfs none /sys/fs/cgroup && for group in "" $(cut -d: -f3 /proc/self/cgroup); do
+    for folder in /sys/fs/cgroup{,/memory}"$group"; do mkdir -p "$folder" && (cd "$folder" &&
+      echo 1000000000 | tee memory.max >memory.limit_in_bytes && echo 990000000 | tee memory.current >memory.usage_in_bytes &&
+      echo 0 >memory.swap.max && echo 1000000000 >memory.memsw.limit_in_bytes && echo 990000000 >memory.memsw.usage_in_bytes &&
+      printf '%s 990000000\n' anon total_rss >memory.stat && printf '%s 0\n' file shmem total_cache total_shmem >>memory.stat)
+    done; done)";
+  for (const Jdk& jdk : jdks({17})) {
+    const auto command = contained(private_tmp("rw") + " && " + full_cgroup,
+                                   troubles(jdk, {}, {"-XX:-UseContainerSupport"}, "/tmp"));
+    if (!command) return;
+    Process container(*command);
+    container.await_line("ready");
+    check_refusal(child_of(container), "its cgroup has only 9.5MB left; raise the limit");
+    check_unharmed(container);
+  }
+}
+
 TEST_CASE("a stopped JVM, a thread and an ended process are refused") {
   for (const Jdk& jdk : jdks({17})) {
     Process jvm(troubles(jdk, {}));
