@@ -87,11 +87,12 @@ std::optional<Frame> take_frame(Tokens& tokens) {
 
   Frame frame{.address = *address};
   std::string wrapped;
-  std::string_view symbol = frame_text(next.rest());
-  if (const std::size_t plus = symbol.find("+0x"); plus != std::string_view::npos) {
-    symbol = symbol.substr(0, plus);
+  std::string_view symbol;
+  const std::string_view line = frame_text(next.rest());
+  if (const std::size_t plus = line.find("+0x"); plus != std::string_view::npos) {
+    symbol = line.substr(0, plus);
     next.advance(plus + 3);
-  } else {
+  } else if (!next.rest().starts_with("\n[")) {
     symbol = wrapped = take_wrapped_symbol(next);
   }
   if (!symbol.empty()) {

@@ -28,7 +28,9 @@ class Scanner {
   Scan run() && {
     while (at_ < text_.size()) {
       const std::size_t start = at_;
-      if (skip_repetition()) {
+      if (!may_start_item()) {
+        ++at_;
+      } else if (skip_repetition()) {
         item_end_ = at_;
       } else if (read_item()) {
         item_end_ = at_;
@@ -42,13 +44,19 @@ class Scanner {
   }
 
  private:
+  bool may_start_item() const {
+    const char first = text_[at_];
+    return first == '(' || first == '[' ||
+           (is_letter(first) && (at_ == item_end_ || !is_letter(text_[at_ - 1])));
+  }
+
   // True, with at_ past it, if an item starts at at_.
   bool read_item() {
-    const char first = text_[at_];
-    if (first == '(') return read_parenthesis();
-    if (first == '[') return read_address();
-    if (!is_letter(first) || (at_ > item_end_ && is_letter(text_[at_ - 1]))) return false;
-    switch (to_lower(first)) {
+    switch (to_lower(text_[at_])) {
+      case '(':
+        return read_parenthesis();
+      case '[':
+        return read_address();
       case 'n':
         return read_title();
       case 't':
@@ -87,8 +95,9 @@ class Scanner {
 
   // What stands before a report's first lines stands before the others too.
   LinePrefix prefix_here() const {
-    const std::size_t last_break = before().find_last_of("\r\n");
-    if (last_break != std::string_view::npos) return LinePrefix(before().substr(last_break + 1));
+    const std::string_view text = before();
+    const auto last_break = std::find_if(text.rbegin(), text.rend(), is_line_end);
+    if (last_break != text.rend()) return LinePrefix({last_break.base(), text.end()});
     return item_end_ == 0 ? LinePrefix(before()) : prefix_;
   }
 
@@ -125,14 +134,19 @@ class Scanner {
     if (!titled_ && report_.is_empty()) start_report(false);
   }
 
-  // Rules out most words at their second character, before any prefix is looked for.
+  // Rules out nearly all words of a log, before any prefix is looked for.
   bool may_start(std::string_view words) const {
-    const char second = tokens().peek(1);
-    return !is_letter(second) || to_lower(second) == words[1];
+    const std::string_view text = rest();
+    for (std::size_t size = 1; size < std::min(words.size(), text.size()); ++size) {
+      if (to_lower(text[size]) == words[size]) continue;
+      const char next = text[size] == ' ' && size + 1 < text.size() ? text[size + 1] : text[size];
+      return !(is_letter(next) || is_digit(next));
+    }
+    return true;
   }
 
   bool read_title() {
-    if (!may_start(kTitle)) return false;
+    if (!may_start("native")) return false;
     Tokens title(rest(), prefix_here());
     if (!title.take(kTitle)) return false;
     start_report(true);
@@ -142,7 +156,7 @@ class Scanner {
   }
 
   bool read_total() {
-    if (!may_start("total")) return false;
+    if (!may_start("total:")) return false;
     Cursor item({rest(), prefix_here()}, report_.has_rows() ? Scale() : report_.scale(), moment_);
     if (!item.take("total:") || !item.sees("reserved=")) return false;
     const std::vector<Category>& above = report_.snapshot().categories;
@@ -210,6 +224,7 @@ class Scanner {
 
   bool read_address() {
     Tokens text = tokens();
+    if (is_letter(text.peek(1))) return false;
     if (std::optional<Frame> frame = take_frame(text)) {
       report_.add_frame(std::move(*frame), at_, offset_of(text.rest()));
     } else if (std::optional<MapLine> line = take_map_line(text)) {
@@ -228,7 +243,7 @@ class Scanner {
     if (report_.awaits_site(at_)) return read_site(item);
     if (item.sees("reserved=") && !report_.awaits_space()) return read_head();
     if (item.take("omitting categories weighting less than")) return read_remark(item);
-    return report_.read_sub_line(item, follows_words()) && accept(item);
+    return report_.read_sub_line(item, item.sees("thread") && follows_words()) && accept(item);
   }
 
   // It tells nothing, but must not pass for a prefix of the Total line.

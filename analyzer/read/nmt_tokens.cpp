@@ -1,6 +1,7 @@
 #include "analyzer/read/nmt_tokens.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace memstat {
 namespace {
@@ -10,12 +11,10 @@ constexpr int kMaxFillerPieces = 48;
 constexpr std::size_t kMaxTagSize = 256;
 constexpr std::size_t kMaxPrefixSize = 512;
 
-constexpr bool is_blank(char character) {
-  return character == ' ' || character == '\t';
-}
+constexpr auto is_blank = [](char character) { return character == ' ' || character == '\t'; };
 
 // Whether it took anything.
-bool take_run(std::string_view& text, bool (*belongs)(char)) {
+bool take_run(std::string_view& text, auto belongs) {
   std::size_t size = 0;
   while (size < text.size() && belongs(text[size]))
     ++size;
@@ -29,10 +28,14 @@ bool starts_with_cri_tag(std::string_view text) {
 }
 
 // Emphasis, code quotes, links and table cells. Arrows, emoji and box drawing are all outside ASCII.
-constexpr bool is_mark(char character) {
-  return std::string_view("*_`~|\\[]{}").find(character) != std::string_view::npos ||
-         static_cast<unsigned char>(character) >= 0x80;
-}
+constexpr auto kIsMark = [] {
+  std::array<bool, 256> marks{};
+  for (const unsigned char mark : std::string_view("*_`~|\\[]{}")) {
+    marks[mark] = true;
+  }
+  std::fill(marks.begin() + 0x80, marks.end(), true);
+  return marks;
+}();
 
 }  // namespace
 
@@ -66,7 +69,7 @@ std::size_t LinePrefix::size_in(std::string_view line) const {
 }
 
 bool Tokens::skip_line_end() {
-  if (peek() != '\n' && peek() != '\r') return false;
+  if (!is_line_end(peek())) return false;
   advance(rest_.starts_with("\r\n") ? 2 : 1);
   advance(prefix_.size_in(rest_));
   return true;
@@ -106,7 +109,7 @@ bool Tokens::skip_tag() {
 
 bool Tokens::skip_mark() {
   if (take_run(rest_, is_blank) || skip_tag()) return true;
-  if (rest_.empty() || !is_mark(rest_[0])) return false;
+  if (!kIsMark[static_cast<unsigned char>(peek())]) return false;
   advance();
   return true;
 }
@@ -123,7 +126,7 @@ int Tokens::skip_filler() {
   return breaks;
 }
 
-bool Tokens::take(std::string_view words) {
+bool Tokens::take_past_filler(std::string_view words) {
   const std::string_view start = rest_;
   for (const char wanted : words) {
     if (wanted == ' ') continue;

@@ -11,6 +11,9 @@ namespace memstat {
 constexpr bool is_digit(char character) {
   return character >= '0' && character <= '9';
 }
+constexpr bool is_line_end(char character) {
+  return character == '\n' || character == '\r';
+}
 constexpr char to_lower(char character) {
   return character >= 'A' && character <= 'Z' ? static_cast<char>(character - 'A' + 'a') : character;
 }
@@ -42,7 +45,14 @@ class Tokens {
 
   // `words` are in lower case, and match in any. Filler can stand before each character, since a terminal
   // wraps within words. Nothing is taken unless all is.
-  bool take(std::string_view words);
+  bool take(std::string_view words) {
+    // Nearly all attempts are settled by the first character, or the one after a blank.
+    const char next = peek(peek() == ' ' ? 1 : 0);
+    if (to_lower(next) != words[0] && is_token(next)) return false;
+    if (!rest_.starts_with(words)) return take_past_filler(words);
+    advance(words.size());
+    return true;
+  }
   // Gives the number of line breaks that it passed.
   int skip_filler();
   // One line break, with the next line's prefix.
@@ -56,6 +66,10 @@ class Tokens {
   std::string plain() const;
 
  private:
+  static constexpr bool is_token(char next) {
+    return is_letter(next) || is_digit(next) || next == '(' || next == ')' || next == '#' || next == ',';
+  }
+  bool take_past_filler(std::string_view words);
   bool skip_line_end();
   bool skip_mark();
 

@@ -183,7 +183,9 @@ std::string from_quoted_printable(std::string_view text) {
 }  // namespace
 
 void clean_pasted_text(std::string& text) {
-  if (text.find("committed=3D") != std::string::npos) text = from_quoted_printable(text);
+  constexpr std::string_view kMark = "committed=3D";
+  if (memmem(text.data(), text.size(), kMark.data(), kMark.size()) != nullptr)
+    text = from_quoted_printable(text);
   char* to = text.data();
   for (std::string_view rest = text; !rest.empty();) {
     const auto* plain_end =

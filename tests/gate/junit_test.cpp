@@ -23,7 +23,7 @@ std::string run_tests(const Jdk& jdk, const std::string& launcher, const std::st
 void check_verdicts(const std::string& output) {
   CHECK_THAT(output,
              contains("failsForLeak() [X] Native memory grew in 20 runs") &&
-                 contains("Zlib: ExportTest.open(ExportTest.java:15), by java.util.zip.Deflater.<init>") &&
+                 contains("Zlib: ExportTest.open(ExportTest.java:14), by java.util.zip.Deflater.<init>") &&
                  contains("passesOnceFixed() [OK]") && contains("passesAfterCollection() [OK]") &&
                  contains("repetition 1 of 1 [OK]") && contains("did you mean \"Zlib\"?") &&
                  contains(" 2 tests failed"));

@@ -139,7 +139,7 @@ TEST_CASE("gate: Surefire's JVM is found behind Maven", "[full]") {
         project / "JobTest.java",
         "public class JobTest { public void testJob() throws Exception { Job.main(new String[0]); } }");
     project.expect(0, R"(mkdir -p target/test-classes && javac -d target/test-classes JobTest.java &&
-                         cd target/test-classes && jar xf "$CLASSPATH" Job.class && cp -rL /usr/share/maven-repo ../repository 2>/dev/null; true)");
+                         cd target/test-classes && jar xf "$CLASSPATH" Job.class && cp -rs /usr/share/maven-repo ../repository)");
     const std::string maven =
         "mvn --offline --quiet -Dmaven.repo.local=$PWD/target/repository "
         "org.apache.maven.plugins:maven-surefire-plugin:$(ls "
