@@ -11,6 +11,7 @@
 #include "analyzer/commands/report_flags.hpp"
 #include "analyzer/compare/conditions.hpp"
 #include "analyzer/compare/output/writers.hpp"
+#include "analyzer/explain/java_code.hpp"
 #include "analyzer/read/load.hpp"
 #include "analyzer/warn.hpp"
 #include "analyzer/workload/launchers.hpp"
@@ -78,6 +79,14 @@ bool wants_colour(const std::string& choice) {
 
 }  // namespace
 
+Verdict judge(const Comparison& comparison, const Budget& budget) {
+  const explanation::AppCode app({&comparison.after, 1}, {});
+  return check_budget(comparison, budget, [&](const explanation::Stack& frames) {
+    const auto own = app.find_in(frames);
+    return own != frames.end() ? *own : explanation::first_outside_jdk(frames);
+  });
+}
+
 int print_diff(DiffView view, const std::string& format, const std::string& color) {
   static const std::map<std::string, void (*)(const DiffView&, const Sink&)> writers = {
       {"text", write_diff_text}, {"table", write_diff_table},       {"verdict", write_diff_verdict},
@@ -97,7 +106,7 @@ int diff_command(const DiffOptions& options) {
   const Comparison comparison = compare_files(options.files, budget);
   const TextStyle style =
       apply_style_flags({kKB, comparison.level}, options.level, options.scale, comparison.unit_bytes);
-  const Verdict verdict = check_budget(comparison, budget);
+  const Verdict verdict = judge(comparison, budget);
   return print_diff({comparison, verdict, style}, options.format, options.color);
 }
 

@@ -5,7 +5,10 @@
 
 namespace memstat {
 
+struct Budget;
+struct Comparison;
 struct DiffView;
+struct Verdict;
 
 struct DiffOptions {
   // BEFORE and AFTER, or a single file.
@@ -21,6 +24,9 @@ struct DiffOptions {
 };
 
 int diff_command(const DiffOptions& options);
+
+// Checks the budget, and names callers by the user's own code, as explain does.
+Verdict judge(const Comparison& comparison, const Budget& budget);
 
 // Gives the exit status.
 int print_diff(DiffView view, const std::string& format, const std::string& color);

@@ -56,7 +56,7 @@ int gate_command(const GateOptions& options) {
   if (!options.dump.empty()) save_dump(options.dump, run.snapshot);
 
   const Comparison comparison = Comparer(std::move(baseline)).with(std::move(run));
-  const Verdict verdict = check_budget(comparison, budget);
+  const Verdict verdict = judge(comparison, budget);
   // As when a server did not start, and only its client ran.
   const std::string measured_main = main_of(comparison.after);
   if (verdict.failures() == 0 && options.jvm.empty() && !learnt_main.empty() &&
@@ -65,7 +65,7 @@ int gate_command(const GateOptions& options) {
         fmt::format("the budget is for {}, but only {} ran; learn again, or accept it with --jvm",
                     learnt_main, measured_main));
   }
-  // A learnt budget has some sixty limits.
+  // A learnt budget has some eighty limits.
   return print_diff({.comparison = comparison, .verdict = verdict, .lists_kept_limits = false},
                     options.format, options.color);
 }

@@ -6,12 +6,12 @@
 #include <map>
 #include <tuple>
 
-#include "analyzer/explain/java_code.hpp"
-
 namespace memstat {
 namespace {
 
-using explanation::method_of;
+std::string_view method_of(std::string_view frame) {
+  return frame.substr(0, frame.find('('));
+}
 
 // What `frame` called. Empty where it is the innermost.
 std::string_view callee_of(const std::string& frame, const std::vector<std::string>& frames) {
@@ -26,21 +26,19 @@ std::string CallerChange::description() const {
   return callee.empty() ? method : fmt::format("{}, by {}", method, callee);
 }
 
-std::vector<CallerChange> match_callers(const Snapshot& before, const Snapshot& after) {
+std::vector<CallerChange> match_callers(const Snapshot& before, const Snapshot& after,
+                                        const FrameChoice& choose) {
   struct Entry {
     CallerChange change;
     Bytes largest_growth_bytes = 0;
   };
-  const explanation::AppCode app({&after, 1}, {});
   // Line numbers move from one build to the next.
   std::map<std::tuple<std::string, std::string, std::string>, Entry> entries;
-  std::map<std::pair<std::string, explanation::Stack>, Bytes> earlier_bytes;
+  std::map<std::pair<std::string, std::vector<std::string>>, Bytes> earlier_bytes;
   for (const bool is_after : {false, true}) {
     for (const JavaCaller& caller : (is_after ? after : before).java_callers) {
       if (caller.frames.empty()) continue;
-      const auto own = app.find_in(caller.frames);
-      const std::string method =
-          own != caller.frames.end() ? *own : explanation::first_outside_jdk(caller.frames);
+      const std::string method = choose(caller.frames);
       auto& [change, largest_growth_bytes] = entries[{caller.category, std::string(method_of(method)),
                                                       std::string(callee_of(method, caller.frames))}];
       (is_after ? change.after : change.before) += {caller.bytes, caller.bytes, caller.count};

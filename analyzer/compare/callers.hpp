@@ -1,6 +1,7 @@
 // The Java callers of two dumps, matched by method so that two builds compare.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -12,7 +13,7 @@ namespace memstat {
 // The stacks that pass through one method of the user's, and leave it by one call.
 struct CallerChange {
   std::string category;
-  // The innermost frame of the user's own code or, without one, outside the JDK.
+  // The frame that was chosen.
   std::string method;
   // The one of the stacks that grew most, innermost first.
   std::vector<std::string> frames;
@@ -24,7 +25,11 @@ struct CallerChange {
   std::string description() const;
 };
 
+// Gives the frame of a stack that stands for it: the user's own, where there is one.
+using FrameChoice = std::function<std::string(const std::vector<std::string>& frames)>;
+
 // Those that `after` has.
-std::vector<CallerChange> match_callers(const Snapshot& before, const Snapshot& after);
+std::vector<CallerChange> match_callers(const Snapshot& before, const Snapshot& after,
+                                        const FrameChoice& choose);
 
 }  // namespace memstat

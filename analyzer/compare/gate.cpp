@@ -57,7 +57,7 @@ class Gate {
     find_ignored_sites();
   }
 
-  Verdict run() && {
+  Verdict run(const FrameChoice& choose) && {
     if (!budget_.empty()) refuse_wrapper_dump();
     for (const Limit& limit : budget_.limits) {
       for (const std::string& subject : subjects_of(limit, budget_, comparison_, verdict_.notes)) {
@@ -69,6 +69,8 @@ class Gate {
       throw InputError(budget_.limits[0].origin +
                        ": no category is left to check; set include_volatile = true");
     }
+    if (choose && verdict_.failures() > 0)
+      add_callers(match_callers(comparison_.before, comparison_.after, choose));
     std::ranges::stable_sort(verdict_.checks, std::greater(), &Check::failed);
     std::set<std::string> seen;
     std::erase_if(verdict_.notes, [&](const std::string& note) { return !seen.insert(note).second; });
@@ -183,8 +185,7 @@ class Gate {
                     check.limit.origin, check.subject, scale_name(unit_bytes)));
   }
 
-  std::vector<CallerChange> grown_callers(const Check& check) {
-    if (!callers_) callers_ = match_callers(comparison_.before, comparison_.after);
+  std::vector<CallerChange> grown_callers(const Check& check, const std::vector<CallerChange>& all) const {
     const Measure measure = check.limit.measure;
     const bool counts_blocks = !is_in_bytes(measure);
     const std::string_view subject =
@@ -197,7 +198,7 @@ class Gate {
                            : caller.after.committed_bytes - before.committed_bytes;
     };
     std::vector<CallerChange> callers;
-    std::ranges::copy_if(*callers_, std::back_inserter(callers), [&](const CallerChange& caller) {
+    std::ranges::copy_if(all, std::back_inserter(callers), [&](const CallerChange& caller) {
       return (subject == kTotal || subject == caller.category) && gain(caller) > 0;
     });
     std::ranges::stable_sort(callers, std::greater(), gain);
@@ -206,6 +207,12 @@ class Gate {
     std::erase_if(callers, [&](const CallerChange& caller) { return gain(caller) < least; });
     callers.resize(std::min(callers.size(), kCallersShown));
     return callers;
+  }
+
+  void add_callers(const std::vector<CallerChange>& all) {
+    for (Check& check : verdict_.checks) {
+      if (check.failed()) check.callers = grown_callers(check, all);
+    }
   }
 
   // What the collector has freed is in no live site, but it makes a peak.
@@ -235,7 +242,6 @@ class Gate {
     }
     require_precision(check);
     if (!check.failed()) return check;
-    check.callers = grown_callers(check);
     check.sites = grown_sites(check, is_steady(limit, subject));
     if (limit.bound == Bound::peak) note_late_frees(check);
     return check;
@@ -264,15 +270,13 @@ class Gate {
   const Budget& budget_;
   // For each of the comparison's sites.
   std::vector<bool> is_ignored_;
-  // Matched at the first failure.
-  std::optional<std::vector<CallerChange>> callers_;
   Verdict verdict_;
 };
 
 }  // namespace
 
-Verdict check_budget(const Comparison& comparison, const Budget& budget) {
-  return Gate(comparison, budget).run();
+Verdict check_budget(const Comparison& comparison, const Budget& budget, const FrameChoice& choose) {
+  return Gate(comparison, budget).run(choose);
 }
 
 std::int64_t figure_for(const Limit& limit, const std::string& subject, const Comparison& comparison,

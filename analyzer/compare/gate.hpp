@@ -44,7 +44,8 @@ struct Verdict {
 };
 
 // Throws InputError for a limit that names no category, or whose figure a report lacks.
-Verdict check_budget(const Comparison& comparison, const Budget& budget);
+// Without `choose`, it lists no callers.
+Verdict check_budget(const Comparison& comparison, const Budget& budget, const FrameChoice& choose = {});
 
 // The figure in the later report that a limit of this kind is held against. Throws InputError too.
 std::int64_t figure_for(const Limit& limit, const std::string& subject, const Comparison& comparison,

@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <functional>
 
-#include "analyzer/commands/run.hpp"
 #include "analyzer/compare/conditions.hpp"
 #include "analyzer/error.hpp"
 #include "analyzer/read/load.hpp"
@@ -188,7 +188,12 @@ void become(const Workload& workload, const std::string& folder) {
   for (const char character : folder) {
     output.append(character == '%' ? 2 : 1, character);
   }
-  run_command({.flags = {{"output", output + "/%p.%n"}, {"at-exit", "1"}}, .command = workload.command});
+  std::vector<std::string> words{"memstat", "run", "--at-exit=1", "--output=" + output + "/%p.%n", "--"};
+  words.insert(words.end(), workload.command.begin(), workload.command.end());
+  std::vector<char*> arguments(words.size() + 1);
+  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+  execv("/proc/self/exe", arguments.data());
+  throw InputError(fmt::format("cannot start memstat run: {}", std::strerror(errno)));
 }
 
 }  // namespace

@@ -34,7 +34,8 @@ std::string learn_again(const std::string& earlier, const Snapshot& run) {
 
 Verdict check(const std::string& budget, const Snapshot& run, const Snapshot& baseline = example_snapshot()) {
   return check_budget(Comparer({.snapshot = baseline}).with({.snapshot = run}),
-                      parse_budget(budget, "budget"));
+                      parse_budget(budget, "budget"),
+                      [](const std::vector<std::string>& frames) { return frames.back(); });
 }
 
 // Such as "Zlib committed max".
