@@ -27,14 +27,8 @@ class Scanner {
 
   Scan run() && {
     while (at_ < text_.size()) {
-      const std::size_t start = at_;
-      if (!may_start_item()) {
-        ++at_;
-      } else if (skip_repetition()) {
+      if (may_start_item() && (skip_repetition() || read_and_remember_item())) {
         item_end_ = at_;
-      } else if (read_item()) {
-        item_end_ = at_;
-        last_item_ = text_.substr(start, at_ - start);
       } else {
         ++at_;
       }
@@ -48,6 +42,13 @@ class Scanner {
     const char first = text_[at_];
     return first == '(' || first == '[' ||
            (is_letter(first) && (at_ == item_end_ || !is_letter(text_[at_ - 1])));
+  }
+
+  bool read_and_remember_item() {
+    const std::size_t start = at_;
+    if (!read_item()) return false;
+    last_item_ = text_.substr(start, at_ - start);
+    return true;
   }
 
   // True, with at_ past it, if an item starts at at_.

@@ -9,6 +9,7 @@
 #include <chrono>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -44,7 +45,7 @@ std::map<pid_t, LiveTask> list_processes() {
   std::map<pid_t, LiveTask> processes;
   std::error_code error;
   for (const std::filesystem::path& path : std::filesystem::directory_iterator("/proc", error)) {
-    const pid_t pid = std::atoi(path.filename().c_str());
+    const auto pid = static_cast<pid_t>(std::strtol(path.filename().c_str(), nullptr, 10));
     const std::string stat = pid > 0 ? proc_file(pid, "stat") : "";
     if (stat.empty()) continue;
     std::istringstream fields(stat.substr(stat.rfind(')') + 1));
