@@ -37,8 +37,9 @@ TEST_CASE("junit: a leak fails with its caller and its fix passes, in a JVM that
   }
 }
 
-TEST_CASE("junit: the same holds on the oldest and newest JDK, preloaded or not", "[full]") {
-  for (const Jdk& jdk : jdks({8, 25})) {
+TEST_CASE("junit: the same holds on an old and a new JDK, preloaded or not", "[full]") {
+  // Debian builds a part of the console launcher for Java 11.
+  for (const Jdk& jdk : jdks({11, 25})) {
     CAPTURE(jdk.version);
     check_verdicts(run_tests(jdk, ""));
     check_verdicts(run_tests(jdk, "memstat run --no-at-exit --"));

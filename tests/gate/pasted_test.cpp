@@ -73,7 +73,7 @@ class Mangler {
     return joined(lines, any_of({"\n", "\n", "\r\n"}));
   }
 
-  std::string damage(std::string text) {
+  std::string damage(const std::string& text) {
     Lines lines = split(text);
     const std::size_t line = below(lines.size());
     switch (below(6)) {
@@ -205,7 +205,8 @@ TEST_CASE("pasted: each sample gives the values of its row") {
       if (right.starts_with("incomplete")) CHECK(read_text(text, "in.txt").snapshot.incomplete);
       continue;
     }
-    REQUIRE(complaint == "");
+    CAPTURE(complaint);
+    REQUIRE(complaint.empty());
     const Report report = read_text(text, "in.txt");
     const Snapshot& snapshot = report.snapshot;
     CHECK(std::to_string(snapshot.total.committed_bytes / kKB) == cells.at(1));
