@@ -144,7 +144,9 @@ TEST_CASE("gate: Surefire's JVM is found behind Maven", "[full]") {
         "mvn --offline --quiet -Dmaven.repo.local=$PWD/target/repository "
         "org.apache.maven.plugins:maven-surefire-plugin:$(ls "
         "target/repository/org/apache/maven/plugins/maven-surefire-plugin | head -n 1):test";
-    CHECK_THAT(project.expect(0, kLearn + maven), contains("limits for surefirebooter"));
+    // The fork ends with one jar's Inflater more or less, which two runs would make into a range of 400 KB.
+    CHECK_THAT(project.expect(0, "memstat learn -o memory --runs 1 -- " + maven),
+               contains("limits for surefirebooter"));
     project.expect(0, kGate + maven);
     CHECK_THAT(project.expect(1, kGate + maven, {{"LEAK", "deflater"}}), contains("Job.export"));
     CHECK_THAT(project.expect(2, kGate + maven + " -DskipTests"), contains("only tools ran"));
