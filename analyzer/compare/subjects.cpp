@@ -62,6 +62,11 @@ bool is_near(std::string_view typed, std::string_view name) {
   const bool is_known =
       std::ranges::any_of(known_names(), [&](const std::string& one) { return matches(typed, one); });
   if (is_known && (is_known_category(name) || is_library(name))) return false;
+  // "Code Cache" is a category of the user's rules, and short names of libraries are all much alike.
+  constexpr std::size_t kMostSlips = 2;
+  constexpr std::size_t kShortName = 4;
+  if (stem(typed).size() > stem(name).size() + kMostSlips) return false;
+  if (is_library(typed) && std::max(stem(typed).size(), stem(name).size()) <= kShortName) return false;
   return (!is_library(typed) || is_library(name)) && resembles(stem(typed), stem(name));
 }
 

@@ -1,4 +1,4 @@
-// What grew and why. docs/explain.md has the rules.
+// What grew and why. Each rule is a file in rules/.
 #pragma once
 
 #include <array>

@@ -26,13 +26,17 @@ bool is_evidence(const ProcessInfo& process) {
 }
 
 void clear(const DumpFile& dump) {
+  // Its process is still running.
+  if (dump.process.trigger != Trigger::exit && dump.process.pid != getpid() &&
+      fs::exists(fmt::format("/proc/{}", dump.process.pid)))
+    return;
   std::string kept = dump.prefix + expand_path(".%t", dump.process);
   std::error_code error;
   while (fs::exists(kept + ".json", error))
     kept += '_';
   for (const char* extension : {".txt", ".json"}) {
     const std::string path = dump.prefix + extension;
-    if (is_evidence(dump.process)) {
+    if (is_evidence(dump.process) || dump.process.trigger != Trigger::exit) {
       fs::rename(path, kept + extension, error);
     } else {
       fs::remove(path, error);

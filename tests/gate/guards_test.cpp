@@ -1,4 +1,6 @@
 // The ways in which a limit could pass without having measured.
+#include <unistd.h>
+
 #include "report/units.hpp"
 #include "tests/gate/project.hpp"
 #include "tests/support/catch.hpp"
@@ -38,10 +40,27 @@ TEST_CASE("guards: one dump given twice is refused, and the order and times are 
   CHECK_THAT(project.expect(0, "memstat diff b.json a.json"), contains("a.json is older than b.json"));
 }
 
+TEST_CASE("guards: run destroys no dump that was asked for, and moves none of a running process") {
+  const Project project;
+  const auto leave = [&](const char* name, pid_t pid) {
+    Snapshot dump = example_snapshot();
+    dump.process = ProcessInfo{.pid = pid, .trigger = Trigger::signal};
+    project.write_dump(name, dump);
+  };
+  Process ended({.arguments = {"true"}});
+  ended.finish();
+  leave("ended.json", ended.pid());
+  leave("running.json", getpid());
+  CHECK(project.expect(
+            0, "for name in ended running; do memstat run --no-at-exit --output $name -- true; done; ls") ==
+        "ended.19700101T000000Z.json\nrunning.json\n");
+}
+
 TEST_CASE("guards: a name that matches nothing is refused while a near one exists") {
   const Project project;
   Snapshot dump = example_snapshot();
   add_blocks(dump, "Lib zstd-jni", "f", kMB);
+  add_blocks(dump, "Lib jli", "g", kKB);
   project.write_dump("a.json", dump);
   const auto check = [&](int status, const std::string& name, const std::string& more = "") {
     write_file(project / "b.toml",
@@ -52,6 +71,8 @@ TEST_CASE("guards: a name that matches nothing is refused while a near one exist
   CHECK_THAT(check(2, "Lib zstd"), contains("did you mean \"Lib zstd-jni\"?"));
   check(0, "Lib zstd", "[[limit]]\ncategory = 'Lib zstd-jni'\nmax = '1GB'");
   check(0, "Lib java");
+  check(0, "Zlib Cache");
+  check(0, "Lib jni");
   check(0, "Thread Stack");
 
   write_file(project / "before.txt", nmt_fixture("jdk21/summary-before.txt"));

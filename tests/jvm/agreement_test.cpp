@@ -163,7 +163,7 @@ Unattributed measure_without_nmt(const Jdk& jdk, const Arguments& flags) {
           category(ours, "Lib jvm").committed_bytes};
 }
 
-// Prints a row of the table in docs/categories.md.
+// Prints the largest difference and the unknown share.
 void check_agreement(const Jdk& jdk, const Arguments& chosen_flags) {
   const Arguments flags = with_small_heap(chosen_flags);
   const std::string shown = fmt::format("{}", fmt::join(chosen_flags, " "));
