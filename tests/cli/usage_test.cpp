@@ -8,7 +8,7 @@ namespace memstat::test {
 TEST_CASE("usage: help has examples, and the version is printed") {
   Outcome help = run_memstat({"--help"});
   CHECK(help.status == 0);
-  CHECK_THAT(help.out, contains("Examples:\n  memstat run"));
+  CHECK_THAT(help.out, contains("Examples:\n  memstat inspect") && contains("\n  memstat run"));
   CHECK(run_memstat({"--version"}).out == "memstat " MEMSTAT_VERSION "\n");
 }
 
