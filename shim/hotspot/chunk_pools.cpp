@@ -27,8 +27,10 @@ std::optional<ChunkPools> find_chunk_pools() {
   const Extent array = (*jvm)[JvmSymbol::chunk_pools];
   ChunkPools pools;
   for (std::size_t index = 0; index < pools.size(); ++index) {
-    if (array.size == pools.size() * 2 * kWord) {
-      pools[index] = read_pool(array.start + index * 2 * kWord, kWord, false);
+    // A pool has its first chunk, in JDK 20 a count, and then the size.
+    if (const std::size_t pool_bytes = array.size / pools.size();
+        pool_bytes == 2 * kWord || pool_bytes == 3 * kWord) {
+      pools[index] = read_pool(array.start + index * pool_bytes, pool_bytes - kWord, false);
     } else if (const Extent pointer = (*jvm)[kPointers[index]]; pointer.size == kWord) {
       pools[index] = read_pool(*reinterpret_cast<const os::Address*>(pointer.start), 3 * kWord, true);
     }

@@ -18,7 +18,7 @@ struct ChunkHeader {
 struct ChunkPool {
   // Of the pointer to the first free chunk. It stays valid for the JVM's life.
   os::Address head = 0;
-  // The size of its chunks: the payload from JDK 21, and with the header before that.
+  // The size of its chunks: the payload from JDK 20, and with the header before that.
   std::size_t size_bytes = 0;
   bool size_includes_header = false;
 };

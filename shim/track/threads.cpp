@@ -80,6 +80,17 @@ PoolId pool_for(const ThreadName& thread_name) {
   const std::string_view name = text.view().substr(0, text.view().find_last_not_of(kSeparators) + 1);
   if (name.empty()) return kOtherPools;
   if (const auto known = pool_names.find(name)) return *known;
+  // JDK 26 keeps both ends of a long name: "pool-1-thread-9" is followed by "pool-1-..ead-10".
+  constexpr std::size_t kHeadLetters = 7;
+  if (thread_name.text.size() == kLongestThreadName && thread_name.text.substr(kHeadLetters, 2) == "..") {
+    const std::size_t gap =
+        without_numbers(thread_name.text.substr(0, kHeadLetters), thread_name.kept_letters).view().size();
+    const std::string_view head = name.substr(0, gap);
+    const std::string_view tail = name.substr(std::min(gap + 2, name.size()));
+    for (std::size_t id = kOtherPools + 1; !tail.empty() && id < pool_names.size(); ++id) {
+      if (pool_names[id].starts_with(head) && pool_names[id].ends_with(tail)) return static_cast<PoolId>(id);
+    }
+  }
   // A name is cut before its digits are dropped, so a longer number leaves less of it: "HttpClient-9-Se" is
   // followed by "HttpClient-10-S".
   if (thread_name.text.size() == kLongestThreadName && text.view().size() + 2 <= kLongestThreadName) {

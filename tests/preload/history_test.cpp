@@ -128,7 +128,7 @@ TEST_CASE("history: the timeline shows a peak that is over") {
   const TimelinePoint& last = snapshot.timeline.back();
   CHECK(last.time_ns == snapshot.process->time_ns);
   CHECK(last.rss_bytes == snapshot.resident.rss_bytes);
-  CHECK(last.threads == 6);
+  CHECK(last.threads == 10);
   CHECK(program_bytes(last) == category(snapshot, "Program").committed_bytes);
   CHECK(program_bytes(last) < kMB);
   CHECK_FALSE(last.gc_count);

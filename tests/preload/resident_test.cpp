@@ -149,6 +149,9 @@ TEST_CASE("pools: names that differ in digits, or are cut short, make one pool")
   CHECK(clients.categories == std::vector<CategoryBytes>{{"Program", Bytes{3} * 1009}});
   CHECK(snapshot.thread_pools.front() == clients);
   CHECK(pool(snapshot, "worker").threads == 2);
+  // As JDK 26 cuts them.
+  CHECK(pool(snapshot, "pool--thread").threads == 3);
+  CHECK(pool(snapshot, "pool--..imer").threads == 1);
   CHECK(pool(snapshot, "loader").threads == 0);
   CHECK(pool(snapshot, "loader").malloc_bytes == 2003);
   CHECK(resident_bytes(snapshot, RowKind::stacks, "live") > 5 * (200 * kKB));

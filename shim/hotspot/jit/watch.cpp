@@ -77,7 +77,9 @@ void observe_block(track::AccountId account, std::size_t bytes, int count) {
 }
 
 os::Address find_pools_lock(const LibJvm& jvm) {
-  if (jvm[JvmSymbol::chunk_pools_lock]) return jvm.pointer_in(JvmSymbol::chunk_pools_lock);
+  // JDK 25 has a pointer to the mutex, and JDK 26 the mutex itself.
+  if (const Extent lock = jvm[JvmSymbol::chunk_pools_lock])
+    return lock.size >= sizeof(pthread_mutex_t) ? lock.start : jvm.pointer_in(JvmSymbol::chunk_pools_lock);
   // Before JDK 25 the pools are under ThreadCritical.
   const Extent mutex = jvm[JvmSymbol::thread_critical_mutex];
   return mutex.size == sizeof(pthread_mutex_t) ? mutex.start : 0;

@@ -20,7 +20,9 @@ bool has_expected_states() {
   for (int state = 0; state < kStateCount; ++state) {
     if (vm_structs::int_constant(kStateNames[state].in_vm_structs) != state) return false;
   }
-  return vm_structs::type_size("ShenandoahHeapRegion::RegionState") == sizeof(std::uint32_t);
+  // The second is its name from JDK 27.
+  return vm_structs::type_size("ShenandoahHeapRegion::RegionState") == sizeof(std::uint32_t) ||
+         vm_structs::type_size("Atomic<ShenandoahHeapRegion::RegionState>") == sizeof(std::uint32_t);
 }
 
 template <typename T>
@@ -52,6 +54,8 @@ bool Heap::read_layout() {
   const auto top = field_offset("ShenandoahHeapRegion", "_top");
   const auto state = field_offset("ShenandoahHeapRegion", "_state");
   if (!heap_pointer || !size || !count || !array || !bottom || !top || !state) return false;
+  // A region that has this as well may not keep _top up to date.
+  if (field_offset("ShenandoahHeapRegion", "_atomic_top")) return false;
 
   const auto heap = load<Address>(*heap_pointer);
   if (heap == 0) return false;

@@ -170,8 +170,15 @@ static void* allocate_and_end(void* name) {
 }
 
 static void pools(void) {
-  static char* names[] = {"HttpClient-9-SelectorManager", "HttpClient-10-SelectorManager",
-                          "HttpClient-100-SelectorManager", "worker-1", "worker-22"};
+  static char* names[] = {"HttpClient-9-SelectorManager",
+                          "HttpClient-10-SelectorManager",
+                          "HttpClient-100-SelectorManager",
+                          "worker-1",
+                          "worker-22",
+                          "pool-1-thread-9",
+                          "pool-1-..ead-10",
+                          "pool-1-..ad-100",
+                          "pool-1-..imer-1"};
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, kMB);
