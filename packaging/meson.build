@@ -11,3 +11,7 @@ install_data('completion.bash', rename: 'memstat',
              install_dir: get_option('datadir') / 'bash-completion/completions')
 install_data('../LICENSE', install_dir: get_option('datadir') / 'doc/memstat')
 install_subdir('../docs', strip_directory: true, install_dir: get_option('datadir') / 'doc/memstat')
+
+if get_option('old_glibc') != ''
+  subdir('portable')
+endif

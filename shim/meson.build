@@ -2,6 +2,7 @@
 tracking_sources = files(
   'arch' / host_machine.cpu_family() + '.cpp',
   'libc/glibc.cpp',
+  'libc/glibc_exports.cpp',
   'os/own_memory.cpp',
   'os/private_heap.cpp',
   'track/batch.cpp',
@@ -147,6 +148,9 @@ hook_sources = files(
   'hooks/sized.cpp',
   'hooks/threads.cpp',
 )
+
+# For packaging/portable.
+old_glibc_sources = files('libc/old/find_object.cpp', 'libc/old/functions.cpp')
 
 # Only jvmti.h, from the JDK whose javac is on PATH. Any version will do, and nothing of it is linked.
 add_languages('java', native: false)

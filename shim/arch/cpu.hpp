@@ -7,8 +7,23 @@
 #include <cstddef>
 #include <cstdint>
 
+namespace memstat::os {
+
+// How glibc's control block for a thread is known: two of its words point to a third.
+struct ControlBlockMarks {
+  std::array<std::size_t, 2> words;
+  std::size_t target_word;
+  std::size_t alignment_bytes;
+  // How far below the end of the thread's stack it can start.
+  std::size_t depth_bytes;
+};
+
+}  // namespace memstat::os
+
 #if defined(__x86_64__)
 #include "shim/arch/x86_64.hpp"
+#elif defined(__aarch64__)
+#include "shim/arch/aarch64.hpp"
 #else
 #error "memstat does not support this processor"
 #endif

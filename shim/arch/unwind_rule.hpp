@@ -47,6 +47,14 @@ inline bool unwind(Cursor& cursor, UnwindRule rule, Address stack_end) {
     return true;
   };
   if (rule.base == UnwindRule::Base::end_of_stack) return false;
+  // Where a step by the frame pointer gives only a lower bound of the stack pointer, that is made odd. The
+  // next frame is then found from its own frame record.
+  const bool gives_bound = !kFramePointerGivesStackPointer && rule == kFramePointerRule;
+  if (!kFramePointerGivesStackPointer && cursor.sp % 2 != 0 && rule.base == UnwindRule::Base::sp) {
+    if (rule.saved_bp != UnwindRule::SavedBp::at_cfa) return false;
+    rule.base = UnwindRule::Base::bp;
+    rule.cfa_offset = -rule.bp_offset;
+  }
   Cursor caller = cursor;
   caller.sp = (rule.base == UnwindRule::Base::sp ? cursor.sp : cursor.bp) + rule.cfa_offset;
   if (rule.base == UnwindRule::Base::loaded_from_bp && !load(caller.sp, caller.sp)) return false;
@@ -55,7 +63,7 @@ inline bool unwind(Cursor& cursor, UnwindRule rule, Address stack_end) {
     const Address from = rule.saved_bp == UnwindRule::SavedBp::at_cfa ? caller.sp : cursor.bp;
     if (!load(from + rule.bp_offset, caller.bp)) return false;
   }
-  cursor = caller;
+  cursor = {caller.sp - (gives_bound ? 1 : 0), caller.bp, without_signature(caller.pc)};
   return true;
 }
 

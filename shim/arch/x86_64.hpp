@@ -16,6 +16,9 @@ inline constexpr int kAddressBits = 47;
 inline constexpr unsigned kDwarfFramePointer = 6;
 inline constexpr unsigned kDwarfStackPointer = 7;
 inline constexpr unsigned kDwarfReturnAddress = 16;
+inline constexpr unsigned kDwarfProgramCounter = 16;
+
+inline constexpr bool kFramePointerGivesStackPointer = true;
 
 // rbx, r12 to r15, rsi and rdx.
 inline constexpr std::size_t kSavedRegisters = 7;
@@ -27,7 +30,15 @@ inline constexpr unsigned kAddressRelocations[] = {R_X86_64_GLOB_DAT, R_X86_64_6
 // The oldest symbol version that glibc has here.
 #define MEMSTAT_FIRST_GLIBC "GLIBC_2.2.5"
 
+// A thread's control block points to itself.
+inline constexpr ControlBlockMarks kControlBlockMarks{
+    .words = {0, 2}, .target_word = 0, .alignment_bytes = 64, .depth_bytes = 4096};
+
 inline constexpr char kLibunwindName[] = "libunwind-x86_64.so.8";
+
+constexpr std::uintptr_t without_signature(std::uintptr_t address) {
+  return address;
+}
 
 // A macro, since the builtins must be expanded in the exported function itself.
 #define MEMSTAT_CALLER()                                                         \

@@ -138,11 +138,18 @@ class RowBuilder {
     return true;
   }
 
+  bool restore(std::int64_t number) {
+    if (number == kDwarfFramePointer) row_.bp_offset = initial_.bp_offset;
+    if (number == kDwarfReturnAddress) row_.pc_offset = initial_.pc_offset;
+    return true;
+  }
+
   bool execute(Reader& reader) {
     const auto code = reader.fixed<std::uint8_t>();
     const unsigned operand = code & 0x3fU;
     switch (code >= 0x40 ? code & 0xc0 : code) {
       case 0x00:  // nop
+      case 0x2d:  // AARCH64_negate_ra_state: a signature is always taken off
         return true;
       case 0x40:  // advance_loc
         return advance(operand);
@@ -154,10 +161,14 @@ class RowBuilder {
         return advance(reader.fixed<std::uint32_t>());
       case 0x80:  // offset
         return save(operand, reader.unsigned_leb());
+      case 0x05: {  // offset_extended
+        const std::int64_t number = reader.unsigned_leb();
+        return save(number, reader.unsigned_leb());
+      }
       case 0xc0:  // restore
-        if (operand == kDwarfFramePointer) row_.bp_offset = initial_.bp_offset;
-        if (operand == kDwarfReturnAddress) row_.pc_offset = initial_.pc_offset;
-        return true;
+        return restore(operand);
+      case 0x06:  // restore_extended
+        return restore(reader.unsigned_leb());
       case 0x07:  // undefined
         return row_.outermost = reader.unsigned_leb() == kDwarfReturnAddress;
       case 0x0a:  // remember_state

@@ -73,7 +73,7 @@ int access_mem(unw_addr_space_t, unw_word_t address, unw_word_t* value, int writ
 
 int access_reg(unw_addr_space_t, unw_regnum_t number, unw_word_t* value, int write, void* argument) {
   if (write != 0) return -UNW_EREADONLYREG;
-  *value = number == kDwarfReturnAddress  ? static_cast<Question*>(argument)->return_address
+  *value = number == kDwarfProgramCounter ? static_cast<Question*>(argument)->return_address
            : number == kDwarfStackPointer ? kFakeSp
            : number == kDwarfFramePointer ? kFakeBp
                                           : kFakeOther;

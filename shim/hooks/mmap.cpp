@@ -69,10 +69,16 @@ os::Span pages_of(const void* start, std::size_t bytes) {
   return {os::address_of(start), end_of(start, bytes)};
 }
 
+// Before glibc 2.26, libpthread maps its threads' stacks through us. They are counted as stacks.
+bool is_thread_library(os::Address caller) {
+  const std::optional<os::Placement> module = os::locate_module(caller);
+  return module && module->file_name().starts_with("libpthread");
+}
+
 void* map(void* address, std::size_t bytes, int protection, int flags, int descriptor, off_t offset,
           const os::Caller& caller) {
   void* start = next::mmap(address, bytes, protection, flags, descriptor, offset);
-  if (start == MAP_FAILED) return start;
+  if (start == MAP_FAILED || ((flags & MAP_STACK) != 0 && is_thread_library(caller.cursor.pc))) return start;
   record_mapping(pages_of(start, bytes), protection != PROT_NONE, (flags & MAP_FIXED) != 0,
                  (flags & MAP_ANONYMOUS) != 0 ? -1 : descriptor, caller);
   return start;

@@ -29,6 +29,7 @@ namespace {
 
 // Whichever library is preloaded before us, it does not hide all of our hooks.
 bool are_we_preloaded() {
+  if (os::does_dlsym_allocate()) return os::are_we_before_libc();
   return std::ranges::any_of(all_hooks, [](const Hook& hook) {
     return hook.reach == Reach::exported && hook.name[0] != '_' && is_ours(first_definition(hook.name));
   });
@@ -76,7 +77,8 @@ void start_tracking() {
   for (Hook& hook : all_hooks) {
     if (hook.reach != Reach::cxx && hook.reach != Reach::optional &&
         &hook != &next::__asan_default_options.hook()) {
-      hook.next = hidden_definition(hook.name);
+      hook.next = os::does_dlsym_allocate() ? os::search_for_hidden_definition(hook.name)
+                                            : hidden_definition(hook.name);
     }
   }
   old_pthread_kill.next = os::oldest_definition(old_pthread_kill.name);

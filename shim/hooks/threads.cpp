@@ -152,8 +152,10 @@ MEMSTAT_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attri
   });
 }
 
+// An old glibc has no C11 threads and no pthread_clockjoin_np, but a program that looks for them finds ours.
 MEMSTAT_EXPORT int thrd_create(thrd_t* thread, thrd_start_t routine, void* argument) {
   static_assert(thrd_success == 0);
+  if (next::thrd_create.get() == nullptr) return thrd_error;
   return create_watched(routine, argument, [&](thrd_start_t start, void* value) {
     return next::thrd_create(thread, start, value);
   });
@@ -173,10 +175,12 @@ MEMSTAT_EXPORT int pthread_timedjoin_np(pthread_t thread, void** result, const t
 
 MEMSTAT_EXPORT int pthread_clockjoin_np(pthread_t thread, void** result, clockid_t clock,
                                         const timespec* deadline) {
+  if (next::pthread_clockjoin_np.get() == nullptr) return ENOSYS;
   return join(next::pthread_clockjoin_np, thread, result, clock, deadline);
 }
 
 MEMSTAT_EXPORT int thrd_join(thrd_t thread, int* result) {
+  if (next::thrd_join.get() == nullptr) return thrd_error;
   return join(next::thrd_join, thread, result);
 }
 
@@ -185,6 +189,7 @@ MEMSTAT_EXPORT int pthread_detach(pthread_t thread) noexcept {
 }
 
 MEMSTAT_EXPORT int thrd_detach(thrd_t thread) {
+  if (next::thrd_detach.get() == nullptr) return thrd_error;
   return detach(next::thrd_detach, thread);
 }
 

@@ -38,6 +38,8 @@ class AllocatorBooks {
   // By address.
   const std::vector<Heap>& heaps() const { return heaps_; }
   std::size_t arena_count() const { return arenas_.size(); }
+  // Free chunks in the threads' caches then look as if in use.
+  bool misses_cached_chunks() const;
 
   // Reading avoids the pages for which this is true, so that it brings none back from swap.
   std::function<bool(Address)> is_absent = [](Address) { return false; };
@@ -64,6 +66,7 @@ class AllocatorBooks {
   bool is_in_thread_cache(Span chunk);
   bool is_in_a_heap(Address address) const;
 
+  int release_ = 0;
   std::vector<Address> arenas_;
   std::vector<Heap> heaps_;
   // Sorted. The random key that marks a chunk in a thread's cache is one of them.

@@ -12,7 +12,8 @@ __asm__(".symver glibc_mutex_unlock, __pthread_mutex_unlock@" MEMSTAT_FIRST_GLIB
 
 namespace memstat::os {
 
-bool is_single_threaded() {
+// old/functions.cpp has another.
+[[gnu::weak]] bool is_single_threaded() {
   return &__libc_single_threaded != nullptr && __libc_single_threaded != 0;
 }
 
@@ -21,7 +22,7 @@ Address address_in_libc() {
 }
 
 bool is_libc(std::string_view soname) {
-  return soname == "libc.so.6";
+  return soname == "libc.so.6" || soname == "libpthread.so.0" || soname == "libdl.so.2";
 }
 
 int libc_mutex_unlock(pthread_mutex_t* mutex) {
@@ -33,7 +34,22 @@ int libc_sigaction(int signal, const struct sigaction* action, struct sigaction*
 }
 
 void* oldest_definition(const char* name) {
+  // What we ask for had only one version then.
+  if (does_dlsym_allocate()) return search_for_hidden_definition(name);
   return dlvsym(RTLD_NEXT, name, MEMSTAT_FIRST_GLIBC);
+}
+
+bool does_dlsym_allocate() {
+  return glibc_release() < 34;
+}
+
+int glibc_release() {
+  int release = 0;
+  // A sanitizer may have replaced strtol, and not be ready.
+  for (const char* digit = gnu_get_libc_version() + 2; *digit >= '0' && *digit <= '9'; ++digit) {
+    release = release * 10 + (*digit - '0');
+  }
+  return release;
 }
 
 }  // namespace memstat::os

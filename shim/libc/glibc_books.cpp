@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "shim/libc/allocator_books.hpp"
+#include "shim/libc/libc.hpp"
 #include "shim/os/files.hpp"
 #include "shim/os/system.hpp"
 
@@ -16,6 +17,11 @@ constexpr std::size_t kHeapSpanBytes = std::size_t{64} << 20;
 constexpr std::size_t kMostArenas = 1 << 14;
 constexpr std::size_t kMostHeaps = 1 << 16;
 constexpr std::size_t kLargestCachedBytes = 1040;
+
+// Releases of glibc.
+constexpr int kFirstWithCaches = 26;
+constexpr int kFirstWithCacheKeys = 29;
+constexpr int kFirstWithMixedLinks = 32;
 
 // The low bits of a chunk's size.
 enum : Address { kPreviousInUse = 1, kMapped = 2, kFlags = 15 };
@@ -60,6 +66,21 @@ Address reveal(Address link, Address place) {
   return link ^ (place >> 12);
 }
 
+// A thread's cache has a count for each of 64 sizes, of one byte before 2.30, and then their lists.
+bool has_chunk(Address cache, Span chunk, int release) {
+  constexpr std::size_t kSizes = 64;
+  constexpr int kMostInList = 1 << 16;
+  const std::size_t counts_bytes = release < 30 ? kSizes : 2 * kSizes;
+  if ((read_memory<Address>(cache - kWord).value_or(0) & ~kFlags) !=
+      chunk_bytes(counts_bytes + kSizes * kWord))
+    return false;
+  Address link = cache + counts_bytes + (chunk.end - chunk.start - kSmallestChunkBytes) / 16 * kWord;
+  for (int step = 0; step < kMostInList && link != 0 && link != chunk.start + kWord; ++step) {
+    link = read_memory<Address>(link).value_or(0);
+  }
+  return link == chunk.start + kWord;
+}
+
 // Where our view of an arena starts, given glibc's pointer to it.
 std::optional<Address> arena_at(Address pointer) {
   for (const Address arena : {pointer + 2 * kWord, pointer + kWord}) {
@@ -76,6 +97,7 @@ std::optional<AllocatorBooks> AllocatorBooks::read(Span libc_data, Span program_
   std::vector<Address> words((libc_data.end - start) / kWord);
   if (!read_memory(start, words.data(), words.size() * kWord)) return std::nullopt;
   AllocatorBooks books;
+  books.release_ = glibc_release();
   Address main_arena = 0;
   for (std::size_t index = 0; index + 1 < words.size(); ++index) {
     const Address address = start + index * kWord;
@@ -155,12 +177,20 @@ bool AllocatorBooks::is_in_a_heap(Address address) const {
 
 // Such a chunk holds a link and the key. Before 2.34 the key is the cache's own address.
 bool AllocatorBooks::is_in_thread_cache(Span chunk) {
-  if (chunk.end - chunk.start > kLargestCachedBytes) return false;
+  if (chunk.end - chunk.start > kLargestCachedBytes || release_ < kFirstWithCacheKeys) return false;
   const Address block = chunk.start + kWord;
-  const Address next = reveal(word_at(block).value_or(0), block);
+  const Address link = word_at(block).value_or(0);
+  const bool is_mixed = release_ >= kFirstWithMixedLinks;
+  const Address next = is_mixed ? reveal(link, block) : link;
   if (next % 16 != 0 || (next != 0 && !is_in_a_heap(next))) return false;
   const Address key = word_at(block + kWord).value_or(0);
-  return is_in_a_heap(key) || std::ranges::binary_search(possible_keys_, key);
+  if (is_mixed) return is_in_a_heap(key) || std::ranges::binary_search(possible_keys_, key);
+  // Many a block in use starts with two such pointers, so the cache itself is asked.
+  return key % 16 == 0 && is_in_a_heap(key) && has_chunk(key, chunk, release_);
+}
+
+bool AllocatorBooks::misses_cached_chunks() const {
+  return release_ >= kFirstWithCaches && release_ < kFirstWithCacheKeys;
 }
 
 Address AllocatorBooks::walk(Span span, const std::function<void(Span, bool)>& visit) {
@@ -239,13 +269,16 @@ std::optional<Span> AllocatorBooks::mapped_chunk_at(Address page) {
   return Span{header_of(page), page + (size & ~kFlags)};
 }
 
-// The top of a stack holds the thread's control block, whose first and third words point to itself.
+// The top of a stack holds the thread's control block.
 std::optional<Address> control_block_below(Address end) {
-  const Address page = end - kSmallestPageBytes;
-  const auto words = read_memory<std::array<Address, kSmallestPageBytes / kWord>>(page);
-  for (std::size_t index = 0; words && index < words->size(); index += 8) {
-    const Address address = page + index * kWord;
-    if ((*words)[index] == address && (*words)[index + 2] == address) return address;
+  constexpr ControlBlockMarks kMarks = kControlBlockMarks;
+  const Address start = end - kMarks.depth_bytes;
+  const auto words = read_memory<std::array<Address, kMarks.depth_bytes / kWord>>(start);
+  for (std::size_t index = 0; words && index + kMarks.words[1] < words->size();
+       index += kMarks.alignment_bytes / kWord) {
+    const Address target = start + (index + kMarks.target_word) * kWord;
+    if ((*words)[index + kMarks.words[0]] == target && (*words)[index + kMarks.words[1]] == target)
+      return start + index * kWord;
   }
   return std::nullopt;
 }

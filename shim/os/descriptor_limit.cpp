@@ -34,7 +34,8 @@ int make_room_and_run(void* work) {
     system_call(SYS_close, descriptor);
   }
   (*static_cast<const std::function<void()>*>(work))();
-  return 0;
+  // Before glibc 2.26, a return would end the whole process.
+  return static_cast<int>(system_call(SYS_exit, 0));
 }
 
 }  // namespace

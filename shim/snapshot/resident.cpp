@@ -231,6 +231,9 @@ void add_resident(Snapshot& snapshot) {
              ? "the allocator's books cannot be read, so what it holds free is under unexplained"
              : "the allocator was not asked what is free, so its row includes any blocks that bypass malloc");
   }
+  if (census->books && census->books->misses_cached_chunks()) {
+    note("this glibc does not mark the free blocks in a thread's cache, so they are under unexplained");
+  }
   if (census->pages.source() != Source::pagemap) {
     note("pagemap cannot be read, so the rows are estimates where owners share a mapping");
   }

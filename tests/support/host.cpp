@@ -1,6 +1,7 @@
 #include "tests/support/host.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <stdexcept>
 
 #include "analyzer/read/json_reader.hpp"
@@ -22,6 +23,12 @@ std::string native_host(const std::string& file_name) {
 }
 
 std::optional<std::string> system_library(const std::string& file_name) {
+  // scripts/check-platforms has others, for an older glibc.
+  if (const char* folder = std::getenv("TEST_LIBRARIES")) {
+    if (fs::exists(fs::path(folder) / file_name)) return fs::path(folder) / file_name;
+    skip(file_name + " is not in TEST_LIBRARIES");
+    return std::nullopt;
+  }
   for (const char* folder : {"/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib"}) {
     if (fs::exists(fs::path(folder) / file_name)) return fs::path(folder) / file_name;
   }

@@ -30,10 +30,6 @@ constexpr os::Address uncolored(os::Address pointer) {
   return pointer >> std::bit_width(pointer & 0xf000);
 }
 
-constexpr os::Address unsigned_return_address(os::Address address) {
-  return address;
-}
-
 #elif defined(__aarch64__)
 
 inline constexpr int kLocalsSlot = -8;
@@ -42,11 +38,6 @@ inline constexpr int kCallWrapperSlot = -8;
 
 constexpr os::Address uncolored(os::Address pointer) {
   return pointer >> 16;
-}
-
-// -XX:UseBranchProtection puts a signature in the upper bits.
-constexpr os::Address unsigned_return_address(os::Address address) {
-  return address & ((os::Address{1} << os::kAddressBits) - 1);
 }
 
 #endif

@@ -92,7 +92,7 @@ void Walker::start_at(Address anchor) {
 
 // `frame` is where the frame that is left has its link, and `sp` the sender's own stack pointer.
 void Walker::go_to_sender(Address frame, Address sp) {
-  pc_ = unsigned_return_address(word(frame, kReturnSlot));
+  pc_ = os::without_signature(word(frame, kReturnSlot));
   sp_ = sp;
   if (heap_ == nullptr) {
     fp_ = word(frame, kLinkSlot);
