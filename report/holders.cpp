@@ -24,7 +24,7 @@ std::string_view class_of(std::string_view step) {
 std::string with_commas(Count count) {
   std::string digits = fmt::to_string(count);
   for (auto at = std::ssize(digits) - 3; at > 0; at -= 3) {
-    digits.insert(at, ",");
+    digits.insert(at, 1, ',');
   }
   return digits;
 }

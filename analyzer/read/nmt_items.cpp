@@ -64,7 +64,8 @@ bool SubLines::read_threads(Cursor& cursor, Category& category, bool in_prose) {
 }
 
 bool SubLines::read_class_counts(Cursor& cursor, Category& category) {
-  ClassCounts counts = category.classes.value_or(ClassCounts());
+  ClassCounts counts;
+  if (category.classes) counts = *category.classes;
   if (cursor.sees("classes #")) {
     cursor.take("classes");
     counts.total = closed(cursor, cursor.count());
