@@ -97,6 +97,7 @@ void Carver::forget_after_fork() {
 constexpr std::size_t kReserveBytes = 4 << 20;
 constexpr std::size_t kReservedMappings = 32;
 constinit std::atomic<void*> reserve{nullptr};
+constinit std::atomic<bool> is_withheld{false};
 
 }  // namespace
 
@@ -122,7 +123,12 @@ void set_reserve_aside() {
   reserve = pages;
 }
 
+void withhold_reserve(bool withheld) {
+  is_withheld = withheld;
+}
+
 bool give_up_reserve() {
+  if (is_withheld) return false;
   void* pages = reserve.exchange(nullptr);
   if (pages != nullptr) unmap_pages(pages, kReserveBytes);
   return pages != nullptr;

@@ -25,7 +25,8 @@ void unlock_own_memory();
 
 // Sets address space and a few mappings aside, for a dump in a host that has used up its own.
 void set_reserve_aside();
-// False where it has been given up already.
+void withhold_reserve(bool withheld);
+// False where it is withheld, or has been given up already.
 bool give_up_reserve();
 
 // Never freed. Aligned to 64 bytes from that size up, and to 8 below it.

@@ -7,6 +7,7 @@
 #include "shim/dump/jit_log.hpp"
 #include "shim/dump/metrics_file.hpp"
 #include "shim/dump/rotation.hpp"
+#include "shim/os/own_memory.hpp"
 #include "shim/os/system.hpp"
 #include "shim/proc/proc.hpp"
 #include "shim/runtime/config.hpp"
@@ -33,6 +34,16 @@ void write_and_rotate(Trigger trigger, Rotation& rotation) {
   if (!prefix.empty()) rotation.add(prefix);
 }
 
+// The reserve is for a dump. Once it is given up, the host or a hook can take its place for good.
+void record_point_if_there_is_room() {
+  os::withhold_reserve(true);
+  try {
+    record_timeline_point();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the timeline has a gap
+  }
+  os::withhold_reserve(false);
+}
+
 // Each job does what is due, and gives the time at which more will be. That time is set before the work, so
 // that work which throws is not tried again at once.
 class Ticks {
@@ -43,7 +54,7 @@ class Ticks {
     due_ns_ = now_ns + std::clamp(now_ns / 20, kShortestTickNs, kLongestTickNs);
     const Nanoseconds cpu_ns = os::clock_ns(CLOCK_THREAD_CPUTIME_ID);
     track::trim_block_map_if_shrunk();
-    record_timeline_point();
+    record_point_if_there_is_room();
     const Nanoseconds cost_ns = os::clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
     paid_off_ns_ = std::max(paid_off_ns_, now_ns) + std::min(cost_ns * kTimePerTickTime, kLongestWaitNs);
     return due_ns_ = std::max(due_ns_, paid_off_ns_ - kAdvanceNs);
