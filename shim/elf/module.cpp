@@ -26,12 +26,12 @@ std::string_view keep(std::string_view text) {
   return copy == nullptr ? "" : copy;
 }
 
-std::string_view executable_path() {
-  static constinit std::string_view path;
-  if (path.empty()) {
+const char* executable_path() {
+  static constinit const char* path = nullptr;
+  if (path == nullptr) {
     std::array<char, PATH_MAX> buffer{};
     const long length = system_call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", buffer.data(), buffer.size());
-    path = keep(length > 0 ? std::string_view(buffer.data(), length) : "program");
+    path = keep(length > 0 ? std::string_view(buffer.data(), length) : "program").data();
   }
   return path;
 }
@@ -42,11 +42,11 @@ bool is_at(const Module& module, const Placement& placement) {
 }
 
 // Without a build id, a file of the same name may have been rebuilt. 0 where that cannot be ruled out.
-std::uint64_t identity_of(std::string_view path, std::string_view build_id) {
+std::uint64_t identity_of(const char* path, std::string_view build_id) {
   const std::hash<std::string_view> hash;
   if (!build_id.empty()) return hash(path) ^ hash(build_id);
   struct stat file {};
-  if (system_call(SYS_newfstatat, AT_FDCWD, path.data(), &file, 0) != 0) return 0;
+  if (system_call(SYS_newfstatat, AT_FDCWD, path, &file, 0) != 0) return 0;
   const std::array<std::int64_t, 4> marks = {static_cast<std::int64_t>(file.st_ino), file.st_size,
                                              file.st_mtim.tv_sec, file.st_mtim.tv_nsec};
   return hash(path) ^ hash({reinterpret_cast<const char*>(marks.data()), sizeof marks});
@@ -56,7 +56,7 @@ Module*& bucket_of(std::uint64_t identity) {
   return unloaded_modules[identity % unloaded_modules.size()];
 }
 
-Module* reuse_or_make(std::string_view path, std::string_view build_id, const Placement& placement) {
+Module* reuse_or_make(const char* path, std::string_view build_id, const Placement& placement) {
   const std::uint64_t identity = identity_of(path, build_id);
   for (Module** link = &bucket_of(identity); *link != nullptr; link = &(*link)->next) {
     if ((*link)->identity == identity && (*link)->path == path) return std::exchange(*link, (*link)->next);
@@ -89,7 +89,7 @@ std::optional<Placement> locate_module(Address address) {
 Module* module_at(Address address) {
   const std::optional<Placement> placement = locate_module(address);
   if (!placement) return nullptr;
-  const std::string_view path = placement->file_name().empty() ? executable_path() : placement->link->l_name;
+  const char* path = placement->file_name().empty() ? executable_path() : placement->link->l_name;
   for (Module* module = modules; module != nullptr; module = module->next) {
     if (is_at(*module, *placement) && module->path == path) return module;
   }

@@ -31,7 +31,7 @@ void BlockMap::for_each_in(Leaf& leaf, const std::function<void(os::Address, Blo
       if (const std::uint32_t cell = leaf.tiny.load(at)) visit(at, unpack_small(cell));
     }
     const std::uint32_t cell = leaf.small.may_hold(slice) ? leaf.small.load(slice) : 0;
-    if (cell != 0) visit(slice + cell * 8 % kSmallSliceBytes, unpack_small(cell));
+    if (cell != 0) visit(slice + os::Address{cell} * 8 % kSmallSliceBytes, unpack_small(cell));
   };
   const os::Address start = leaf.number * kLeafSpanBytes;
   for (os::Address slice = start; slice < start + kLeafSpanBytes; slice += kLargeSliceBytes) {

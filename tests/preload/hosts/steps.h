@@ -29,5 +29,5 @@ static inline long status_kb(const char* key) {
   char text[4096] = "";
   const int file = open("/proc/self/status", O_RDONLY);
   EXPECT(read(file, text, sizeof text - 1) > 0 && close(file) == 0);
-  return strtol(strstr(text, key) + strlen(key), NULL, 10);
+  return strtol(strstr(text, key) + strlen(key), NULL, 10);  // NOLINT(modernize-use-nullptr): C reads it too
 }
