@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <sys/uio.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
@@ -76,18 +77,50 @@ std::string describe_error(int error) {
   return description == nullptr ? "error " + std::to_string(error) : description;
 }
 
-bool read_memory(Address address, void* into, std::size_t bytes) {
+namespace {
+
+// A write fails, and does not fault, for memory that cannot be read.
+[[gnu::cold]] long copy_through_pipe(std::span<const iovec> ranges, char* into) {
+  std::array<int, 2> ends{};
+  if (system_call(SYS_pipe2, ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) return -1;
+  long copied = 0;
+  const auto copy = [&](const iovec& range) {
+    for (std::size_t done = 0; done < range.iov_len;) {
+      const long bytes =
+          system_call(SYS_write, ends[1], address_of(range.iov_base) + done, range.iov_len - done);
+      if (bytes <= 0 || system_call(SYS_read, ends[0], into + copied, bytes) != bytes) return false;
+      done += bytes;
+      copied += bytes;
+    }
+    return true;
+  };
+  std::ranges::all_of(ranges, copy);
+  for (const int end : ends) {
+    system_call(SYS_close, end);
+  }
+  return copied;
+}
+
+// Gives the number of bytes before the first that cannot be read, or less.
+long copy_memory(std::span<const iovec> ranges, void* into, std::size_t bytes) {
   const iovec local{into, bytes};
+  const long result =
+      system_call(SYS_process_vm_readv, system_call(SYS_gettid), &local, 1, ranges.data(), ranges.size(), 0);
+  // QEMU's user mode lacks the call. Where a sandbox forbids it, that is respected.
+  return result == -ENOSYS ? copy_through_pipe(ranges, static_cast<char*>(into)) : result;
+}
+
+}  // namespace
+
+bool read_memory(Address address, void* into, std::size_t bytes) {
   const iovec remote{reinterpret_cast<void*>(address), bytes};
-  return system_call(SYS_process_vm_readv, system_call(SYS_gettid), &local, 1, &remote, 1, 0) ==
-         static_cast<long>(bytes);
+  return copy_memory({&remote, 1}, into, bytes) == static_cast<long>(bytes);
 }
 
 void read_each(std::span<const WordRange> ranges,
                const std::function<void(std::size_t, std::span<const Address>)>& visit) {
   std::vector<Address> buffer(16 * page_bytes() / sizeof(Address));
   std::array<iovec, 256> remote{};
-  const long self = system_call(SYS_gettid);
   for (std::size_t next = 0; next < ranges.size();) {
     const std::size_t first = next;
     std::size_t words = 0;
@@ -97,8 +130,8 @@ void read_each(std::span<const WordRange> ranges,
                               ranges[next].words * sizeof(Address)};
       words += ranges[next++].words;
     }
-    const iovec local{buffer.data(), words * sizeof(Address)};
-    const long bytes = system_call(SYS_process_vm_readv, self, &local, 1, remote.data(), next - first, 0);
+    const long bytes =
+        copy_memory(std::span(remote).first(next - first), buffer.data(), words * sizeof(Address));
     std::span<const Address> read = std::span(buffer).first(std::max(bytes, 0L) / sizeof(Address));
     std::size_t index = first;
     for (; index < next && ranges[index].words <= read.size(); ++index) {

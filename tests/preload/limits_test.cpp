@@ -89,6 +89,16 @@ TEST_CASE("a refused system call turns no live block into freed memory") {
         (call == SYS_pread64 || call == SYS_process_vm_readv));
 }
 
+TEST_CASE("a kernel without process_vm_readv costs a dump nothing") {
+  Host host(scenario({"leak_without_process_vm_readv"}, {{"MEMSTAT_HOLDERS", "all"}}));
+  const Snapshot snapshot = host.dump_at("leaked");
+  finish_cleanly(host);
+  CAPTURE(describe(snapshot));
+  CHECK(std::ranges::count(snapshot.notes, feature::kResident, &Note::feature) == 0);
+  CHECK_FALSE(snapshot.holders.empty());
+  CHECK(resident_bytes(snapshot, RowKind::category, "Program") > 19'500'000);
+}
+
 TEST_CASE("mlockall locks the host's memory and not the shim's") {
   if (run(scenario({"lock_all_memory"})).status != 0) return skip("locking memory needs CAP_IPC_LOCK");
   const Bytes plain_bytes = printed_kb(scenario({"lock_all_memory"}));

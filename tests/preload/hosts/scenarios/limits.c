@@ -22,12 +22,21 @@ static void refuse(unsigned call, unsigned error) {
                  &(struct sock_fprog){4, code}) == 0);
 }
 
-void leak_with_a_refused_call(void) {
-  refuse(strtoul(argument, NULL, 10), EPERM);
+static void leak(void) {
   for (int count = 0; count < 20000; ++count) {
     memset(malloc(1000), 1, 1000);
   }
   pause_at("leaked");
+}
+
+void leak_with_a_refused_call(void) {
+  refuse(strtoul(argument, NULL, 10), EPERM);
+  leak();
+}
+
+void leak_without_process_vm_readv(void) {
+  refuse(SYS_process_vm_readv, ENOSYS);
+  leak();
 }
 
 // To the shim this looks like a restore from a checkpoint.
