@@ -21,7 +21,7 @@ bool looks_random_or_numbered(std::string_view word) {
   constexpr std::size_t kShortestHash = 6;
   const bool is_hash = word.size() >= kShortestHash && std::ranges::all_of(word, is_hex_digit);
   return is_hash || os::is_digit(word.front()) || word == "x86" || word == "x64" || word == "amd64" ||
-         word == "linux" || word == "linux64";
+         word == "aarch" || word == "aarch64" || word == "arm64" || word == "linux" || word == "linux64";
 }
 
 void add_word(CategoryName& name, std::string_view word) {

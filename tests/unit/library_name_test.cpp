@@ -18,6 +18,8 @@ TEST_CASE("a library's category has no version or random suffix") {
       {"libgfortran-2e0d59d6.so.5.0.0", "Lib gfortran"},
       {"libopenblas-fe1d59d6.so", "Lib openblas"},
       {"jna9182736455.tmp", "Lib jna"},
+      {"libnetty_tcnative_linux_aarch_649182736450.so", "Lib netty tcnative"},
+      {"librocksdbjni-linux-aarch64.so", "Lib rocksdbjni"},
       {"_ssl.cpython-311-x86_64-linux-gnu.so", "Lib ssl"},
       {"ld-linux-x86-64.so.2", "Lib c"},
       {"17", "Lib unnamed"},
