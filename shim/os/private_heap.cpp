@@ -115,8 +115,8 @@ Slab* slab_with_room(std::uint32_t block_bytes) {
 void* allocate(std::size_t bytes, std::size_t alignment) {
   if (alignment > page_bytes() || bytes > (std::size_t{1} << kAddressBits)) return nullptr;
   const HeapGuard guard;
-  if (bytes > kLargestSmallBytes) {
-    const Segment* segment = add_segment(page_ceiling(bytes), true);
+  if (const std::size_t needed_bytes = std::max(bytes, alignment); needed_bytes > kLargestSmallBytes) {
+    const Segment* segment = add_segment(page_ceiling(needed_bytes), true);
     return segment == nullptr ? nullptr : reinterpret_cast<void*>(segment->start.load());
   }
   const auto block_bytes =
@@ -158,7 +158,8 @@ void trim() {
   const HeapGuard guard;
   find_slab([](Slab& slab) {
     if (slab.live == 0 && slab.carved_bytes != 0 && !slab.abandoned) {
-      discard_pages(slab.memory, kSlabBytes);
+      // A larger page holds other slabs too, and the kernel would discard all of it.
+      if (page_bytes() <= kSlabBytes) discard_pages(slab.memory, kSlabBytes);
       slab = {.memory = slab.memory};
     }
     return false;
