@@ -87,7 +87,7 @@ void Walker::start_at(Address anchor) {
   fp_ = checked(anchor + layout_.anchor_fp);
   pc_ = checked(anchor + layout_.anchor_pc);
   // HotSpot fills this in only when it needs it.
-  if (pc_ == 0) pc_ = word(sp, kReturnSlot - kSenderSlot);
+  if (pc_ == 0) pc_ = os::without_signature(word(sp, kReturnSlot - kSenderSlot));
 }
 
 // `frame` is where the frame that is left has its link, and `sp` the sender's own stack pointer.
