@@ -1,4 +1,5 @@
 // Start-up, the loader, other preloaded libraries and stack walking.
+#include "shim/arch/cpu.hpp"
 #include "tests/preload/scenario.hpp"
 
 namespace memstat::test {
@@ -118,7 +119,7 @@ TEST_CASE("allocating at known sites makes no system call") {
 }
 
 TEST_CASE("a host that loads libunwind after the shim did keeps its files") {
-  if (!system_library("libunwind-x86_64.so.8")) return;
+  if (!system_library(os::kLibunwindName)) return;
   Host host(scenario({"unwind_with_libunwind"}, kDeepStacks));
   finish_cleanly(host);
 }

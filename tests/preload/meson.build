@@ -1,5 +1,7 @@
 # Small native programs to run under the shim. -fno-builtin keeps each call of the allocator as it is written.
 host_arguments = ['-D_GNU_SOURCE', '-fno-builtin', '-fno-optimize-sibling-calls']
+# Signed return addresses, as in newer distributions for Arm.
+host_arguments += cpp.get_supported_arguments('-mbranch-protection=pac-ret')
 
 foreach source : [
   'entry_points.c',
@@ -21,6 +23,7 @@ executable('fixed_address', 'hosts/fixed_address.cpp', cpp_args: host_arguments 
 executable(
   'scenarios',
   files(
+    'hosts/scenarios' / host_machine.cpu_family() + '.c',
     'hosts/scenarios/figures.c',
     'hosts/scenarios/interference.c',
     'hosts/scenarios/lifetime.c',

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "shim/arch/cpu.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/host.hpp"
 
@@ -68,7 +69,7 @@ TEST_CASE("MEMSTAT_DEPTH reaches past a frame that only libunwind can read") {
 }
 
 TEST_CASE("a libunwind that the host has loaded is left alone, and the dump says so") {
-  const auto library = system_library("libunwind-x86_64.so.8");
+  const auto library = system_library(os::kLibunwindName);
   if (!library) return;
   const Result result = dump_after({"load", native_host("libapple.so"), "leak", "1009"},
                                    {{"MEMSTAT_DEPTH", "5"}, {"LD_PRELOAD", *library}});

@@ -29,7 +29,8 @@ std::optional<std::string> system_library(const std::string& file_name) {
     skip(file_name + " is not in TEST_LIBRARIES");
     return std::nullopt;
   }
-  for (const char* folder : {"/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib"}) {
+  for (const char* folder :
+       {"/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu", "/usr/lib64", "/usr/lib"}) {
     if (fs::exists(fs::path(folder) / file_name)) return fs::path(folder) / file_name;
   }
   skip_unless_ci(file_name + " is not installed");

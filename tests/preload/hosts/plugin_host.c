@@ -12,8 +12,11 @@ void call_plugin(size_t bytes) {
   EXPECT(leak != NULL && leak(bytes) != NULL);
 }
 
-// The stack is realigned at run time, which takes a DWARF expression to describe.
-__attribute__((force_align_arg_pointer)) void with_realigned_stack(size_t bytes) {
+// The stack is realigned at run time, which on x86-64 takes a DWARF expression to describe.
+#if __has_attribute(force_align_arg_pointer)
+__attribute__((force_align_arg_pointer))
+#endif
+void with_realigned_stack(size_t bytes) {
   _Alignas(64) volatile char aligned[64] = {0};
   volatile char variable[bytes % 7 + 1];
   variable[0] = aligned[0];

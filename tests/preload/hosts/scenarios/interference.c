@@ -99,9 +99,6 @@ static void* end_at_once(void* value) {
   return value;
 }
 
-int old_pthread_kill(pthread_t thread, int number);
-__asm__(".symver old_pthread_kill, pthread_kill@GLIBC_2.2.5");
-
 void ask_whether_a_thread_has_ended(void) {
   const pthread_t thread = start_thread(end_at_once, NULL);
   while (old_pthread_kill(thread, 0) != ESRCH)

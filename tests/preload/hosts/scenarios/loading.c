@@ -168,10 +168,10 @@ void allocate_without_system_calls(void) {
 void unwind_with_libunwind(void) {
   const int input = open("/proc/self/exe", O_RDONLY);
   const int output = open("data", O_RDWR | O_CREAT, 0600);
-  void* library = dlopen("libunwind-x86_64.so.8", RTLD_NOW);
+  void* library = dlopen(kLibunwind.file, RTLD_NOW);
   EXPECT(library != NULL);
-  int (*start)(void*, ucontext_t*) = function_in(library, "_Ux86_64_init_local");
-  int (*step)(void*) = function_in(library, "_Ux86_64_step");
+  int (*start)(void*, ucontext_t*) = function_in(library, kLibunwind.init_local);
+  int (*step)(void*) = function_in(library, kLibunwind.step);
   static long cursor[1024];
   ucontext_t context;
   EXPECT(getcontext(&context) == 0 && start(cursor, &context) == 0);

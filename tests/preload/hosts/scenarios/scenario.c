@@ -62,18 +62,6 @@ void churn(void) {
   EXPECT(munmap(pages, 8 * KB) == 0);
 }
 
-// Jumps to the last `sites` of a million copies of "mov %ebp, %edi; call *%rbx".
-__asm__(
-    ".text\n"
-    ".globl call_from_many_sites\n"
-    "call_from_many_sites:\n"
-    "push %rbx; push %rbp; push %rax\n"
-    "mov %rdi, %rbx; mov %rsi, %rbp\n"
-    "lea 1f(%rip), %rax; shl $2, %rdx; sub %rdx, %rax; jmp *%rax\n"
-    ".fill 1000000, 4, 0xd3ffef89\n"
-    "1: pop %rax; pop %rbp; pop %rbx\n"
-    "ret\n");
-
 void* open_plugin(const char* file_name, int flags) {
   void* plugin = dlopen(file_name, RTLD_NOW | flags);
   if (plugin == NULL) say(dlerror());

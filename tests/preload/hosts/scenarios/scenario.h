@@ -24,8 +24,18 @@ void start_workers(int count, void (*function)(void));
 void stop_workers(void);
 // Allocates, grows and frees some blocks, and a mapping.
 void churn(void);
+
+// These three are in the processor's file.
 // Calls allocate(bytes) once from each of that many places, up to a million.
 void call_from_many_sites(void* (*allocate)(size_t), size_t bytes, size_t sites);
+// glibc's oldest version of it.
+int old_pthread_kill(pthread_t thread, int number);
+typedef struct {
+  const char* file;
+  const char* init_local;
+  const char* step;
+} LibunwindNames;
+extern const LibunwindNames kLibunwind;
 
 // A library from ../plugins, and a function of it.
 void* open_plugin(const char* file_name, int flags);
