@@ -25,6 +25,35 @@ debian_root() {
   echo "$folder"
 }
 
+# Prints the build folder for a processor: build/ for this machine's, or else one that it sets up to cross-compile.
+build_folder() {
+  if [[ $1 == "$(uname -m)" ]]; then
+    echo "$build"
+    return
+  fi
+  [[ $1 == aarch64 ]] || fail "there is no cross build for $1"
+  local folder=$root/build-$1 system
+  install_groups build cross
+  system=$(debian_root bookworm arm64 zlib1g-dev,libunwind-dev,librapidcheck-dev) || return
+  if [[ ! -f $folder/build.ninja ]]; then
+    # Only these, since the root's glibc must not come before the one that is linked against.
+    install -D --target-directory="$folder/libraries" "$system"/usr/lib/aarch64-linux-gnu/lib{z,rapidcheck}.a || return
+    meson setup --cross-file "$root/packaging/portable/$1.ini" -Dtests=false \
+      -Dpkg_config_path="$system/usr/lib/aarch64-linux-gnu/pkgconfig" -Dcpp_link_args="-L$folder/libraries" \
+      -Dcpp_args="-idirafter $system/usr/include/aarch64-linux-gnu" "$folder" "$root" >&2 || return
+  fi
+  [[ -z ${WERROR:-} ]] || meson configure -Dwerror=true "$folder" >/dev/null || return
+  echo "$folder"
+}
+
+# build_with FOLDER OPTION TARGET...
+build_with() {
+  meson configure "$2" "$1" >/dev/null
+  # The option's targets exist only once Meson has run again.
+  ninja -C "$1" build.ninja >&2
+  ninja -C "$1" -j "$(nproc)" "${@:3}" >&2
+}
+
 # Fails unless the program or library needs only glibc, and nothing of it that is newer than 2.17.
 check_portable() {
   local needs others newest
