@@ -53,6 +53,7 @@ shim_sources = files(
   'classify/library_name.cpp',
   'classify/mapping_owner.cpp',
   'classify/rules_file.cpp',
+  'classify/trail.cpp',
   'classify/user_rules.cpp',
   'dump/dump.cpp',
   'dump/earlier_runs.cpp',

@@ -6,6 +6,7 @@
 
 #include "shim/classify/categories.hpp"
 #include "shim/classify/site_frames.hpp"
+#include "shim/classify/trail.hpp"
 #include "shim/track/losses.hpp"
 
 namespace memstat::classify {
@@ -22,6 +23,16 @@ constinit os::Placement jvm_code;
 constinit bool has_java_stacks = false;
 constinit track::KeyTable<std::uint32_t, 4 * track::kMaxSites> path_numbers;
 constinit std::uint32_t path_count = 0;
+
+// For each call of the allocator, a deep stack that it has had lately. Null at a depth where none would pay.
+using Trails = std::array<Trail, 1024>;
+constinit std::atomic<Trails*> trails{nullptr};
+constexpr int kLeastDepthForTrails = 4;
+// A prime, so that no cycle of calls can keep a site from its turn.
+constexpr std::uint8_t kMissesBetweenTrails = 251;
+[[gnu::tls_model("initial-exec")]] constinit thread_local std::uint8_t trail_misses = 0;
+// Outdates all trails. It leaves the low byte to the pool.
+constinit std::atomic<std::uint32_t> steps_generation{0};
 
 os::UnwindRule cached_rule(const Step& step) {
   return std::bit_cast<os::UnwindRule>(RuleWords{step.rule_words[0].load(std::memory_order_relaxed),
@@ -77,6 +88,38 @@ template <bool MovesFreely>
     if (const track::AccountId account = direct_account(step)) return account;
   }
   return 0;
+}
+
+// The same walk as follow's, as far as it goes by rule.
+[[gnu::noinline, gnu::cold]] void leave_trail(Trail& trail, const os::Caller& caller, std::uint32_t context) {
+  os::Cursor cursor = caller.cursor;
+  Trail::Writer writer(trail, cursor);
+  const Step* step = steps.find({cursor.pc, static_cast<track::PoolId>(context)});
+  while (step != nullptr && step->account == 0 && step->path != 0 && step->move == Move::by_rule) {
+    const os::Cursor from = cursor;
+    const os::UnwindRule rule = cached_rule(*step);
+    if (os::unwind(cursor, rule, track::this_thread.stack_end)) {
+      writer.add_move(from, rule, cursor);
+    } else {
+      if (rule.base != os::UnwindRule::Base::end_of_stack) writer.spoil();
+      cursor.pc = kEndOfStack;
+    }
+    step = steps.find({cursor.pc, step->path});
+  }
+  writer.finish(direct_account(step), context);
+}
+
+[[gnu::noinline]] track::AccountId follow_trail(Trails& all, const Step* step, const os::Caller& caller) {
+  const track::ThreadState& thread = track::this_thread;
+  const std::uint32_t context = steps_generation | thread.pool.load(std::memory_order_relaxed);
+  Trail& trail = all[((caller.cursor.pc + context) * 0x9e3779b97f4a7c15 >> 40) % all.size()];
+  if (const track::AccountId account = trail.account_of(caller.cursor, thread.stack_end, context))
+    return account;
+  if (++trail_misses == kMissesBetweenTrails) {
+    trail_misses = 0;
+    leave_trail(trail, caller, context);
+  }
+  return follow<false>(step, caller, 0, caller.cursor);
 }
 
 // The same walk as follow's, which fills in each step on its way.
@@ -222,6 +265,7 @@ void forget_steps(Predicate should_forget) {
     step.account = 0;
     step.path = 0;
   });
+  steps_generation += 1 << 8;
 }
 
 [[gnu::noinline, gnu::cold]] track::AccountId learn_account(const os::Caller& caller,
@@ -248,6 +292,12 @@ void forget_steps(Predicate should_forget) {
 constinit decltype(steps) steps;
 
 track::AccountId known_account(const Step* step, const os::Caller& caller, track::AccountId resized) {
+  // In the JVM a register decides too, and the end of a foreign stack is not known.
+  if (Trails* all = trails.load(std::memory_order_acquire);
+      all != nullptr && step != nullptr && !step->in_jvm &&
+      track::this_thread.is_on_stack(caller.cursor.sp)) {
+    return follow_trail(*all, step, caller);
+  }
   return follow<false>(step, caller, resized, caller.cursor);
 }
 
@@ -260,6 +310,9 @@ track::AccountId account_by_walking(const os::Caller& caller, track::AccountId r
 
 void set_depth(int new_depth) {
   const os::Guard guard(os::Lock::classifier);
+  if (new_depth >= kLeastDepthForTrails && trails == nullptr) {
+    trails = static_cast<Trails*>(os::map_pages(sizeof(Trails)));
+  }
   if (std::exchange(depth, new_depth) != new_depth) forget_steps([](os::Address) { return true; });
 }
 

@@ -139,6 +139,19 @@ TEST_CASE("thousands of the deepest stacks fit in a dump") {
   finish_cleanly(host);
 }
 
+TEST_CASE("a deep stack that recurs is told from one that only has its stale frames") {
+  Host host(scenario({"allocate_over_stale_frames"}, {{"MEMSTAT_DEPTH", "5"}}));
+  const Snapshot snapshot = host.dump_at("allocated");
+  std::map<std::string, std::int64_t> blocks_by_caller;
+  for (const Site& site : snapshot.sites) {
+    if (site.frames.at(0).function == "allocate_a_byte")
+      blocks_by_caller[site.frames.at(2).function] += site.malloc->count;
+  }
+  CHECK(blocks_by_caller["recurse"] == 2 * 64 * 300);
+  CHECK(blocks_by_caller["alternate_stacks"] == 2 * 64);
+  finish_cleanly(host);
+}
+
 TEST_CASE("a host with large thread-local storage gets timed dumps") {
   Host host({.arguments = {native_host("large_storage")}, .environment = {{"MEMSTAT_INTERVAL", "50ms"}}});
   CHECK(host.await_dump(1).process->trigger == Trigger::interval);

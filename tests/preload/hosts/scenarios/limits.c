@@ -122,6 +122,38 @@ void allocate_from_deep_stacks(void) {
   pause_at("allocated");
 }
 
+static void allocate_a_byte(void) {
+  EXPECT(malloc(1) != NULL);
+}
+
+static void call_below_a_gap(size_t bytes) {
+  EXPECT(__builtin_alloca(bytes) != NULL);
+  allocate_a_byte();
+}
+
+static void recurse(int levels) {
+  levels == 0 ? call_below_a_gap(16) : recurse(levels - 1);
+}
+
+static void* alternate_stacks(void* unused) {
+  for (size_t gap = 16; gap <= 1024; gap += 16) {
+    for (int call = 0; call < 300; ++call) {
+      recurse(8);
+    }
+    // One of these gaps has the return addresses of the calls above, each in its old place.
+    call_below_a_gap(gap);
+  }
+  return unused;
+}
+
+void allocate_over_stale_frames(void) {
+  pthread_t other;
+  EXPECT(pthread_create(&other, NULL, alternate_stacks, NULL) == 0);
+  alternate_stacks(NULL);
+  pthread_join(other, NULL);
+  pause_at("allocated");
+}
+
 void clear_the_umask(void) {
   umask(0);
   pause_at("cleared");
