@@ -39,6 +39,10 @@ toml = declare_dependency(dependencies: dependency('tomlplusplus').partial_depen
 json = dependency('nlohmann_json')
 threads = dependency('threads')
 
+# Most of a file's time goes to the templates that its neighbours use too. In such a target, even names that are
+# local to a file must differ.
+as_one_unit = ['unity=on', 'unity_size=45']
+
 subdir('report')
 subdir('shim')
 subdir('analyzer')

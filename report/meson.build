@@ -23,7 +23,7 @@ report_sources = files(
 )
 
 report_library = static_library('report', report_sources, include_directories: root, dependencies: fmt,
-                                gnu_symbol_visibility: 'inlineshidden', pic: true,
+                                gnu_symbol_visibility: 'inlineshidden', pic: true, override_options: as_one_unit,
                                 cpp_args: ['-ffunction-sections', '-fdata-sections'])
 
 report = declare_dependency(

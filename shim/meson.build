@@ -169,6 +169,7 @@ shim_code = static_library(
   cpp_args: shim_arguments,
   gnu_symbol_visibility: 'inlineshidden',
   pic: true,
+  override_options: as_one_unit,
 )
 
 hooks = static_library(

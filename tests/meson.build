@@ -7,23 +7,25 @@ rapidcheck = cpp.find_library('rapidcheck')
 
 # Tests spend their time in other processes, so they are built for a short compile.
 test_options = ['optimization=0']
+suite_options = test_options + as_one_unit
 
 test_support = declare_dependency(
   link_whole: static_library(
     'test_support',
     files(
+      # First, so that it is the one to include Catch2.
+      'support/main.cpp',
       'support/files.cpp',
       'support/host.cpp',
       'support/jdk.cpp',
       'support/jfr.cpp',
-      'support/main.cpp',
       'support/process.cpp',
       'support/reports.cpp',
       'support/snapshots.cpp',
     ),
     include_directories: root,
     dependencies: [catch2, fmt, analyzer],
-    override_options: test_options,
+    override_options: suite_options,
   ),
   include_directories: root,
   dependencies: [catch2, fmt, rapidcheck, threads, analyzer],

@@ -88,7 +88,7 @@ std::string name_text(std::string_view name) {
 }
 
 // One [[limit]] while its bounds are added.
-struct Table {
+struct LimitTable {
   std::string category;
   Measure measure = Measure::committed;
   std::string bounds;
@@ -115,7 +115,7 @@ class Learner {
       if (volatile_part(name) != VolatilePart::all) add_limits(name);
     }
     add_limits_on_newcomers();
-    Table threads{std::string(kTotal), Measure::threads};
+    LimitTable threads{std::string(kTotal), Measure::threads};
     add_bound(threads, settings_.bound, kThreads);
     write(threads);
     add_compilations();
@@ -156,7 +156,7 @@ class Learner {
   }
 
   // A learnt name would override a person's pattern. "*" is meant to be overridden.
-  bool is_kept(const Table& table, Bound bound) const {
+  bool is_kept(const LimitTable& table, Bound bound) const {
     return std::ranges::any_of(settings_.kept.limits, [&](const Limit& limit) {
       if (limit.measure != table.measure || limit.bound != bound) return false;
       if (limit.category == "*" || table.category == "*") return limit.category == table.category;
@@ -165,7 +165,7 @@ class Learner {
     });
   }
 
-  void add_amount(Table& table, Bound bound, const Spread& spread, Room room) const {
+  void add_amount(LimitTable& table, Bound bound, const Spread& spread, Room room) const {
     if (is_kept(table, bound)) return;
     const std::int64_t amount = limit_for(spread, bound, table.measure, room);
     table.bounds += fmt::format("{} = {}\n", key_of(bound),
@@ -173,7 +173,7 @@ class Learner {
   }
 
   // False where some run lacks the figure.
-  bool add_bound(Table& table, Bound bound, Room room) const {
+  bool add_bound(LimitTable& table, Bound bound, Room room) const {
     const Limit probe{.measure = table.measure, .bound = bound == Bound::peak ? bound : Bound::size};
     try {
       const Spread spread = spread_of(alone_, [&](const Comparison& run) {
@@ -187,7 +187,7 @@ class Learner {
     }
   }
 
-  void write(const Table& table) {
+  void write(const LimitTable& table) {
     if (table.bounds.empty()) return;
     const std::string& name = table.category;
     const bool is_in_all = std::ranges::all_of(runs_, [&](const Snapshot& run) {
@@ -205,7 +205,7 @@ class Learner {
   void add_limits(const std::string& name) {
     const bool is_total = name == kTotal;
     const bool paced = std::ranges::find(kPacedByTheJvm, name) != kPacedByTheJvm.end();
-    Table bytes{name};
+    LimitTable bytes{name};
     add_bound(bytes, settings_.bound, is_total ? kTotalBytes : paced ? kPacedBytes : exact_bytes());
     // A peak has no growth, and those of the paced categories are the JIT's and the collector's.
     if (!is_total && !paced && settings_.bound == Bound::size) {
@@ -214,14 +214,14 @@ class Learner {
     }
     write(bytes);
     if (is_total) return;
-    Table blocks{name, Measure::blocks};
+    LimitTable blocks{name, Measure::blocks};
     all_have_blocks_ &= add_bound(blocks, settings_.bound, paced ? kPacedBlocks : kExactBlocks);
     write(blocks);
   }
 
   void add_limits_on_newcomers() {
     const auto add = [&](const char* pattern, Measure measure, Bound bound, Room room) {
-      Table table{pattern, measure};
+      LimitTable table{pattern, measure};
       add_amount(table, bound, {}, room);
       write(table);
     };

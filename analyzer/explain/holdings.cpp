@@ -17,7 +17,7 @@ namespace {
 
 // A healthy JVM loses some kilobytes.
 constexpr Bytes kLeastLostBytes = kMB;
-constexpr Bytes kLeastBytes = 4 * kMB;
+constexpr Bytes kLeastHeldBytes = 4 * kMB;
 constexpr std::size_t kPathsShown = 3;
 constexpr std::array kStates = {BlockState::held, BlockState::awaiting_gc, BlockState::lost};
 
@@ -265,7 +265,8 @@ std::optional<Finding> Holdings::find(const Trend& trend, BlockState state) cons
   const bool is_lost = state == BlockState::lost;
   const Bytes all_bytes = sum_of(rows_of(last_, subject_));
   const Bytes least_bytes =
-      is_lost ? kLeastLostBytes : std::max({kLeastBytes, facts_.record.size_bytes() / 50, all_bytes / 10});
+      is_lost ? kLeastLostBytes
+              : std::max({kLeastHeldBytes, facts_.record.size_bytes() / 50, all_bytes / 10});
   if (bytes < least_bytes || (trend.memory == Memory::mapped && !is_lost)) return std::nullopt;
 
   const Culprit culprit = find_culprit(facts_.app, trend.subject, {&facts_.record.nothing(), &last_});

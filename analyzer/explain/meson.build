@@ -15,6 +15,15 @@ explain_sources = files(
   'record.cpp',
   'shape.cpp',
   'wording.cpp',
+)
+
+explain_sources += configure_file(
+  input: 'libraries_toml.cpp.in',
+  output: 'libraries_toml.cpp',
+  configuration: {'text': import('fs').read('libraries.toml')},
+)
+
+rule_sources = files(
   'rules/awaiting_gc.cpp',
   'rules/caches.cpp',
   'rules/classes.cpp',
@@ -34,10 +43,4 @@ explain_sources = files(
   'rules/threads.cpp',
   'rules/unexplained.cpp',
   'rules/unsplit_jvm.cpp',
-)
-
-explain_sources += configure_file(
-  input: 'libraries_toml.cpp.in',
-  output: 'libraries_toml.cpp',
-  configuration: {'text': import('fs').read('libraries.toml')},
 )

@@ -32,7 +32,7 @@ namespace {
 // A file system that hangs must not keep the host from ending.
 constexpr std::int64_t kExitPatienceNs = 10 * kSecondNs;
 
-constinit os::SideStack stack(1 << 20);
+constinit os::SideStack dump_stack(1 << 20);
 constinit std::atomic<bool> requested{false};
 constinit bool finished = false;
 constinit Count dumps_taken = 0;
@@ -53,7 +53,7 @@ constinit os::Address live_stack = 0;
       log(LogLevel::warn, error.what());
     }
   };
-  stack.run([&] { os::run_with_free_descriptors(attempt); });
+  dump_stack.run([&] { os::run_with_free_descriptors(attempt); });
   os::private_heap::trim();
   reserve_room_for_dumps();
 }
@@ -129,7 +129,7 @@ void add_holders(Snapshot& snapshot, bool is_called_by_jvm) {
 }
 
 void reserve_room_for_dumps() {
-  stack.reserve();
+  dump_stack.reserve();
   os::set_reserve_aside();
 }
 

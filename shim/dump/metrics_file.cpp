@@ -34,7 +34,7 @@ struct MetricsFile {
 };
 
 // Never destroyed: the reporter can outlive destructors.
-constinit MetricsFile* file = nullptr;
+constinit MetricsFile* metrics_file = nullptr;
 constinit Nanoseconds due_ns = 0;
 
 // node_exporter reads only *.prom, so a child's pid must go before the extension.
@@ -61,7 +61,7 @@ std::string identity_of(std::int64_t pid) {
 
 // A probe or a `kubectl exec` inherits the settings without being a child, so the file says whose it is.
 bool is_anothers() {
-  const os::Descriptor existing(file->path, O_RDONLY | O_NONBLOCK);
+  const os::Descriptor existing(metrics_file->path, O_RDONLY | O_NONBLOCK);
   if (!existing) return false;
   std::array<char, 128> start{};
   const long size = os::system_call(SYS_read, existing.number(), start.data(), start.size());
@@ -75,14 +75,14 @@ bool is_anothers() {
 
 void write_file(const Snapshot& snapshot) {
   try {
-    StagedFile staged(file->path);
+    StagedFile staged(metrics_file->path);
     staged.write(fmt::format("{}{}\n", kOwnerMark, identity_of(snapshot.process.value().pid)));
-    write_prometheus(std::array{MetricSource{file->label, snapshot}},
+    write_prometheus(std::array{MetricSource{metrics_file->label, snapshot}},
                      [&](std::string_view text) { staged.write(text); });
     staged.publish();
-    file->is_failing = false;
+    metrics_file->is_failing = false;
   } catch (const std::runtime_error& error) {
-    if (!std::exchange(file->is_failing, true)) log(LogLevel::warn, error.what());
+    if (!std::exchange(metrics_file->is_failing, true)) log(LogLevel::warn, error.what());
   }
 }
 
@@ -93,7 +93,7 @@ Nanoseconds refresh_metrics_file() {
   if (now_ns < due_ns) return due_ns;
   due_ns = now_ns + std::chrono::nanoseconds(config().settings.interval.value_or(kUsualPeriod)).count();
   const Snapshot snapshot = build_gauges();
-  if (file == nullptr) file = name_file(snapshot.process.value());
+  if (metrics_file == nullptr) metrics_file = name_file(snapshot.process.value());
   if (!is_anothers()) write_file(snapshot);
   // However short the interval, this takes at most a tenth of the time.
   return due_ns = std::max(due_ns, now_ns + 10 * (os::uptime_ns() - now_ns));
@@ -101,8 +101,8 @@ Nanoseconds refresh_metrics_file() {
 
 void remove_metrics_file() {
   // A forked child has its parent's record.
-  if (file != nullptr && may_dump_unasked() && !is_anothers())
-    os::system_call(SYS_unlinkat, AT_FDCWD, file->path.c_str(), 0);
+  if (metrics_file != nullptr && may_dump_unasked() && !is_anothers())
+    os::system_call(SYS_unlinkat, AT_FDCWD, metrics_file->path.c_str(), 0);
 }
 
 }  // namespace memstat::dump

@@ -29,7 +29,7 @@ constexpr std::size_t kMaxClients = 8;
 constexpr std::int64_t kAnswerLifeNs = 10 * kSecondNs;
 // Clear of the numbers that a host expects from open, or picks for dup2.
 constexpr int kHighDescriptor = 900;
-constexpr std::size_t kBufferBytes = 32 << 10;
+constexpr std::size_t kAnswerBufferBytes = 32 << 10;
 
 struct Answer {
   Query query;
@@ -92,7 +92,7 @@ void write_answer(const Snapshot& snapshot, const Answer& answer) {
   };
   try {
     write_json(snapshot, [&](std::string_view text) {
-      if (buffer.size() + text.size() > kBufferBytes) flush();
+      if (buffer.size() + text.size() > kAnswerBufferBytes) flush();
       buffer += text;
     });
     flush();

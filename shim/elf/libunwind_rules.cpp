@@ -34,7 +34,7 @@ struct Library {
   unw_addr_space_t space = nullptr;
 };
 
-constinit Library library;
+constinit Library libunwind;
 
 struct Question {
   Address return_address;
@@ -54,7 +54,7 @@ int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t* info,
   table.u.rti.segbase = question.tables.header;
   table.u.rti.table_data = address_of(index.data());
   table.u.rti.table_len = index.size_bytes() / sizeof(unw_word_t);
-  const int result = library.search_table(space, pc, &table, info, need_unwind_info, argument);
+  const int result = libunwind.search_table(space, pc, &table, info, need_unwind_info, argument);
   question.has_entry |= result == 0;
   return result;
 }
@@ -104,11 +104,11 @@ UnwindRule step_once(Address return_address, const UnwindTables& tables) {
   Question question{return_address - 1, tables};
   unw_cursor_t cursor;
   Cursor caller{};
-  if (library.init_remote(&cursor, library.space, &question) != 0 || tables.header == 0) return {};
-  const bool stepped = library.step(&cursor) > 0 && question.has_entry &&
-                       library.get_reg(&cursor, UNW_REG_SP, &caller.sp) == 0 &&
-                       library.get_reg(&cursor, UNW_REG_IP, &caller.pc) == 0 &&
-                       library.get_reg(&cursor, kDwarfFramePointer, &caller.bp) == 0;
+  if (libunwind.init_remote(&cursor, libunwind.space, &question) != 0 || tables.header == 0) return {};
+  const bool stepped = libunwind.step(&cursor) > 0 && question.has_entry &&
+                       libunwind.get_reg(&cursor, UNW_REG_SP, &caller.sp) == 0 &&
+                       libunwind.get_reg(&cursor, UNW_REG_IP, &caller.pc) == 0 &&
+                       libunwind.get_reg(&cursor, kDwarfFramePointer, &caller.bp) == 0;
   return stepped ? rule_that_gives(caller) : UnwindRule{};
 }
 
@@ -140,7 +140,7 @@ void* replace_probe(const Import& import) {
 }  // namespace
 
 bool load_libunwind() {
-  if (library.space != nullptr) return true;
+  if (libunwind.space != nullptr) return true;
   // The host may allocate while it holds a lock of that copy's.
   if (dlopen(kLibunwindName, RTLD_LAZY | RTLD_NOLOAD) != nullptr) return false;
   void* handle = dlopen(kLibunwindName, RTLD_NOW | RTLD_LOCAL);
@@ -150,10 +150,10 @@ bool load_libunwind() {
   };
   decltype(&unw_create_addr_space) create_space = nullptr;
   if (handle == nullptr || !find(create_space, MEMSTAT_SYMBOL_NAME(unw_create_addr_space)) ||
-      !find(library.init_remote, MEMSTAT_SYMBOL_NAME(unw_init_remote)) ||
-      !find(library.step, MEMSTAT_SYMBOL_NAME(unw_step)) ||
-      !find(library.get_reg, MEMSTAT_SYMBOL_NAME(unw_get_reg)) ||
-      !find(library.search_table, MEMSTAT_SYMBOL_NAME(UNW_OBJ(dwarf_search_unwind_table)))) {
+      !find(libunwind.init_remote, MEMSTAT_SYMBOL_NAME(unw_init_remote)) ||
+      !find(libunwind.step, MEMSTAT_SYMBOL_NAME(unw_step)) ||
+      !find(libunwind.get_reg, MEMSTAT_SYMBOL_NAME(unw_get_reg)) ||
+      !find(libunwind.search_table, MEMSTAT_SYMBOL_NAME(UNW_OBJ(dwarf_search_unwind_table)))) {
     dlerror();
     return false;
   }
@@ -166,16 +166,16 @@ bool load_libunwind() {
   accessors.get_dyn_info_list_addr = [](unw_addr_space_t, unw_word_t*, void*) -> int { return -UNW_ENOINFO; };
   accessors.access_mem = access_mem;
   accessors.access_reg = access_reg;
-  library.space = create_space(&accessors, 0);
+  libunwind.space = create_space(&accessors, 0);
   // It sets itself up at its first use, which must not be inside a hook.
   ask_libunwind(0, {});
-  return library.space != nullptr;
+  return libunwind.space != nullptr;
 }
 
 UnwindRule ask_libunwind(Address return_address, const UnwindTables& tables) {
   // It stays set in a child that was forked during a step, where libunwind's own locks may be held for ever.
   static constinit std::atomic<bool> is_stepping{false};
-  if (library.space == nullptr || is_stepping.exchange(true)) return {};
+  if (libunwind.space == nullptr || is_stepping.exchange(true)) return {};
   const UnwindRule rule = step_once(return_address, tables);
   is_stepping = false;
   return rule;

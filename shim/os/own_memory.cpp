@@ -88,10 +88,10 @@ class Carver {
 };
 
 constinit Carver records;
-constinit Carver tables;
+constinit Carver page_carver;
 
 void Carver::forget_after_fork() {
-  records = tables = {};
+  records = page_carver = {};
 }
 
 constexpr std::size_t kReserveBytes = 4 << 20;
@@ -162,7 +162,7 @@ void* allocate_permanently(std::size_t bytes) {
 }
 
 void* allocate_pages_permanently(std::size_t bytes) {
-  return tables.take(bytes, page_bytes());
+  return page_carver.take(bytes, page_bytes());
 }
 
 const char* copy_permanently(std::string_view text) {

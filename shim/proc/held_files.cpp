@@ -23,7 +23,7 @@ constexpr std::size_t kMostFoldersTallied = 256;
 constexpr std::size_t kMostListed = 8;
 constexpr int kMostEntriesWalked = 4000;
 constexpr Bytes kLeastMountBytes = kMB;
-constexpr Bytes kUnlimitedBytes = Bytes{1} << 50;
+constexpr Bytes kBoundlessMountBytes = Bytes{1} << 50;
 
 class Tally {
  public:
@@ -165,7 +165,7 @@ std::vector<TmpfsMount> list_tmpfs_mounts() {
     if (system_call(SYS_statfs, mount.point.c_str(), &space) != 0) return;
     TmpfsMount found{.path = mount.point,
                      .used_bytes = static_cast<Bytes>(space.f_blocks - space.f_bfree) * space.f_bsize};
-    if (space.f_blocks < static_cast<std::uint64_t>(kUnlimitedBytes / space.f_bsize)) {
+    if (space.f_blocks < static_cast<std::uint64_t>(kBoundlessMountBytes / space.f_bsize)) {
       found.size_bytes = static_cast<Bytes>(space.f_blocks) * space.f_bsize;
     }
     if (found.used_bytes >= kLeastMountBytes) mounts.push_back(std::move(found));

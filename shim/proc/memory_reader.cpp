@@ -17,7 +17,7 @@ constexpr std::size_t kPagesPerQuery = 2048;
 // No page starts here.
 constexpr Address kNoPage = 1;
 
-constexpr std::uint64_t kPresent = std::uint64_t{1} << 63;
+constexpr std::uint64_t kPagePresent = std::uint64_t{1} << 63;
 constexpr std::uint64_t kSwapped = std::uint64_t{1} << 62;
 
 }  // namespace
@@ -55,7 +55,7 @@ WordReader::WordReader()
       has_swapped_(find_number(read_file(std::string(kOwnProc) + "/status").value_or(""), "VmSwap:") != 0) {}
 
 bool WordReader::is_worth_reading(std::uint64_t pagemap_entry) {
-  if ((pagemap_entry & kSwapped) == 0) return (pagemap_entry & kPresent) != 0;
+  if ((pagemap_entry & kSwapped) == 0) return (pagemap_entry & kPagePresent) != 0;
   swapped_bytes_ += page_bytes();
   return !has_skipped_swap();
 }
@@ -96,7 +96,7 @@ void WordReader::for_each_run(Address start, Address end, const Visit& visit) {
     const std::size_t bytes = pages * sizeof entries_[0];
     if (system_call(SYS_pread64, pagemap_.number(), entries_.data(), bytes,
                     window / page_bytes() * sizeof entries_[0]) != static_cast<long>(bytes)) {
-      std::ranges::fill(entries_, kPresent);
+      std::ranges::fill(entries_, kPagePresent);
     }
     for (std::size_t page = 0; page < pages; ++page) {
       const Address first = window + page * page_bytes();

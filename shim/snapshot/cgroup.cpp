@@ -27,7 +27,7 @@ struct Found {
 };
 
 // Never destroyed: a dump can be taken after destructors have run.
-constinit Found* found = nullptr;
+constinit Found* last_found = nullptr;
 
 // Before Linux 6.2, RssAnon lags by up to 64 pages for each thread, which is all of a new thread's stack.
 Bytes own_anonymous_bytes(Bytes counted_rss_bytes) {
@@ -79,9 +79,9 @@ std::vector<ProcessGroup> list_other_processes(const os::MemoryCgroup& cgroup) {
 }  // namespace
 
 os::MemoryCgroup& current_cgroup() {
-  if (found == nullptr) found = new Found;
-  if (os::uptime_ns() >= found->expiry_ns) *found = Found();
-  return found->cgroup;
+  if (last_found == nullptr) last_found = new Found;
+  if (os::uptime_ns() >= last_found->expiry_ns) *last_found = Found();
+  return last_found->cgroup;
 }
 
 void add_cgroup(Snapshot& snapshot) {
@@ -123,7 +123,7 @@ void add_cgroup(TimelinePoint& point, const Cgroup& cgroup) {
 
 void forget_cgroup_after_fork() {
   // The fork may have caught it half changed, so it is left where it lies.
-  found = nullptr;
+  last_found = nullptr;
 }
 
 }  // namespace memstat::dump

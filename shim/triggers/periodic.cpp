@@ -25,7 +25,7 @@ constexpr Nanoseconds kShortestTickNs = 100 * kMillisecondNs;
 constexpr Nanoseconds kLongestTickNs = kSecondNs;
 // Ticks may use one part in this many of a core, and draw on the next 10 s of that in advance.
 constexpr std::int64_t kTimePerTickTime = 400;
-constexpr Nanoseconds kAdvanceNs = 10 * kSecondNs;
+constexpr Nanoseconds kTickAdvanceNs = 10 * kSecondNs;
 // One slow tick must not leave a hole in the timeline.
 constexpr Nanoseconds kLongestWaitNs = 30 * kSecondNs;
 
@@ -57,7 +57,7 @@ class Ticks {
     record_point_if_there_is_room();
     const Nanoseconds cost_ns = os::clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
     paid_off_ns_ = std::max(paid_off_ns_, now_ns) + std::min(cost_ns * kTimePerTickTime, kLongestWaitNs);
-    return due_ns_ = std::max(due_ns_, paid_off_ns_ - kAdvanceNs);
+    return due_ns_ = std::max(due_ns_, paid_off_ns_ - kTickAdvanceNs);
   }
 
  private:

@@ -14,7 +14,7 @@ namespace {
 // Most programs never load a JVM.
 constexpr Nanoseconds kPeriodWithoutJvmNs = 200 * kMillisecondNs;
 
-constinit OwnThread thread;
+constinit OwnThread watcher_thread;
 constinit Nanoseconds period_ns = 0;
 constinit std::atomic<std::uint32_t> stopping{0};
 
@@ -40,13 +40,13 @@ bool start_region_watcher() {
   if (!period) return false;
   period_ns = period->count() * kMillisecondNs;
   stopping = 0;
-  return thread.start("memstat regions", watch) == 0;
+  return watcher_thread.start("memstat regions", watch) == 0;
 }
 
 void stop_region_watcher() {
   stopping = 1;
   os::futex_wake(stopping);
-  thread.join();
+  watcher_thread.join();
 }
 
 }  // namespace memstat::dump

@@ -12,5 +12,5 @@ executable(
   'attach_tests',
   files('attach_test.cpp', 'inspect_test.cpp', 'reach_test.cpp'),
   dependencies: test_support,
-  override_options: test_options,
+  override_options: suite_options,
 )

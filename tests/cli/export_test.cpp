@@ -10,7 +10,7 @@
 namespace memstat::test {
 namespace {
 
-class Dumps {
+class ExportedDumps {
  public:
   std::string add(const Snapshot& snapshot) {
     std::string json;
@@ -56,7 +56,7 @@ int occurrences(const std::string& text, const std::string& part) {
 }  // namespace
 
 TEST_CASE("export: folded stacks add up to the committed total") {
-  Dumps dumps;
+  ExportedDumps dumps;
   dumps.add(example_snapshot());
   CHECK(dumps.export_as("folded").out ==
         "Java Heap;Universe::reserve_heap() 67108864\n"
@@ -75,7 +75,7 @@ TEST_CASE("export: a caller and a site are joined only by the bytes that they mu
     const auto site = [](const char* function, Bytes bytes) {
       return Site{"Zlib", {{.function = function}}, Blocks{bytes, 1}};
     };
-    Dumps dumps;
+    ExportedDumps dumps;
     dumps.add({.total = {100, 100},
                .categories = {{"Zlib", 100, 100, {100, 2}}},
                .sites = {site("deflate", first_site_bytes), site("inflate", 100 - first_site_bytes)},
@@ -89,7 +89,7 @@ TEST_CASE("export: a caller and a site are joined only by the bytes that they mu
 }
 
 TEST_CASE("export: a name cannot add a frame or a folded line") {
-  Dumps dumps;
+  ExportedDumps dumps;
   dumps.add(example_snapshot(kAwkwardName));
   std::string folded = dumps.export_as("folded", {"--native"}).out;
   CHECK(occurrences(folded, "\n") == 5);
@@ -99,7 +99,7 @@ TEST_CASE("export: a name cannot add a frame or a folded line") {
 }
 
 TEST_CASE("export: processes add up, and of each the latest dump counts") {
-  Dumps dumps;
+  ExportedDumps dumps;
   dumps.add(later_snapshot());
   dumps.add(example_snapshot());
   Snapshot other = example_snapshot();
@@ -117,7 +117,7 @@ TEST_CASE("export: processes add up, and of each the latest dump counts") {
 TEST_CASE("export: go tool pprof shows the dump's total") {
   auto go = find_program("go");
   if (!go) return;
-  Dumps dumps;
+  ExportedDumps dumps;
   dumps.add(example_snapshot(kAwkwardName));
   auto pprof = [&](const std::string& flag) {
     return run({.arguments = {*go, "tool", "pprof", "-top", flag, dumps.output()}});
@@ -140,7 +140,7 @@ TEST_CASE("export: promtool accepts the metrics, whose labels are bounded") {
   for (int library = 0; library < 500; ++library) {
     snapshot.categories.push_back({.name = fmt::format("Lib {}", library), .committed_bytes = 10});
   }
-  Dumps dumps;
+  ExportedDumps dumps;
   dumps.add(snapshot);
   std::string metrics = dumps.export_as("prometheus").out;
   CHECK(occurrences(metrics, "\nmemstat_committed_bytes{") == 3 + 50 + 1);
@@ -155,7 +155,7 @@ TEST_CASE("export: promtool accepts the metrics, whose labels are bounded") {
 }
 
 TEST_CASE("export: each JDK's jfr prints every event once") {
-  Dumps dumps;
+  ExportedDumps dumps;
   dumps.add(later_snapshot());
   dumps.add(example_snapshot());
   dumps.add(example_snapshot());
@@ -185,7 +185,7 @@ TEST_CASE("export: each JDK's jfr prints every event once") {
 }
 
 TEST_CASE("export: jfr view renders the committed memory") {
-  Dumps dumps;
+  ExportedDumps dumps;
   dumps.add(example_snapshot(kAwkwardName));
   dumps.add(later_snapshot(kAwkwardName));
   std::string recording = dumps.output() + ".jfr";
@@ -202,7 +202,7 @@ TEST_CASE("export: jfr view renders the committed memory") {
 }
 
 TEST_CASE("export: a bad target is named, and no dump is overwritten") {
-  Dumps dumps;
+  ExportedDumps dumps;
   std::string dump = dumps.add(example_snapshot());
   auto refusal = [&](const std::string& format, const std::string& output) {
     Outcome outcome = dumps.export_as(format, {"-o", output});

@@ -10,7 +10,7 @@ executable(
     'usage_test.cpp',
   ),
   dependencies: [test_support, analyzer],
-  override_options: test_options,
+  override_options: suite_options,
 )
 
 executable('leaker', 'leaker.c')

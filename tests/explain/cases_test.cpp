@@ -46,7 +46,7 @@ std::vector<Finding> findings_in(std::span<const Snapshot> dumps) {
   return findings;
 }
 
-std::string text_of(std::span<const Snapshot> dumps) {
+std::string text_with_all_frames(std::span<const Snapshot> dumps) {
   std::string text;
   write_explanation_text(dumps, {.findings = findings_in(dumps)}, Frames::all,
                          [&](std::string_view piece) { text += piece; });
@@ -56,7 +56,7 @@ std::string text_of(std::span<const Snapshot> dumps) {
 // Checks the first finding, and gives it.
 Finding expect_first(std::span<const Snapshot> dumps, FindingKind kind, const std::string& owner,
                      Bytes least_mb, Bytes most_mb) {
-  UNSCOPED_INFO(text_of(dumps));
+  UNSCOPED_INFO(text_with_all_frames(dumps));
   const std::vector<Finding> findings = findings_in(dumps);
   Finding first = findings.empty() ? Finding() : findings.front();
   REQUIRE(first.owner + " " + std::string(name_of(first.kind)) == owner + " " + std::string(name_of(kind)));
@@ -88,7 +88,7 @@ std::vector<std::string> json_files_in(const fs::path& folder) {
 }
 
 void expect_nothing(std::span<const Snapshot> dumps) {
-  INFO(text_of(dumps));
+  INFO(text_with_all_frames(dumps));
   CHECK(std::ranges::all_of(findings_in(dumps), &Finding::levelled));
 }
 

@@ -9,5 +9,5 @@ executable(
         'shapes_test.cpp'),
   cpp_args: '-DMEMSTAT_CPU="@0@"'.format(host_machine.cpu_family()),
   dependencies: test_support,
-  override_options: test_options,
+  override_options: suite_options,
 )

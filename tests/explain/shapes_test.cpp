@@ -12,7 +12,7 @@ namespace {
 // From the share of the run that has passed to the share of the size.
 using Curve = std::function<double(double)>;
 
-struct Run {
+struct SimulatedRun {
   double seconds = 0;
   double bytes = 0;
   // It is taken in pieces of this share.
@@ -22,7 +22,7 @@ struct Run {
 };
 
 // Interval dumps, each with the timeline so far.
-std::vector<Snapshot> dumps_of(const Run& run, const Curve& curve, std::mt19937& random) {
+std::vector<Snapshot> dumps_of(const SimulatedRun& run, const Curve& curve, std::mt19937& random) {
   constexpr int kPoints = 120;
   std::vector<Snapshot> dumps;
   std::vector<TimelinePoint> timeline;
@@ -45,25 +45,26 @@ std::vector<Snapshot> dumps_of(const Run& run, const Curve& curve, std::mt19937&
 
 // The curve gets a number from 0 to 1 to vary by.
 void for_many_runs(const std::function<Curve(double)>& curve_for,
-                   const std::function<void(const Run&, const std::vector<Snapshot>&)>& check) {
+                   const std::function<void(const SimulatedRun&, const std::vector<Snapshot>&)>& check) {
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat
   const auto between = [&](double least, double most) {
     return least * std::pow(most / least, std::uniform_real_distribution(0.0, 1.0)(random));
   };
   for (int number = 0; number < 100; ++number) {
-    const Run run{between(10, 500'000), between(20, 4000) * kMB, between(0.001, 0.15), between(0.001, 0.12)};
+    const SimulatedRun run{between(10, 500'000), between(20, 4000) * kMB, between(0.001, 0.15),
+                           between(0.001, 0.12)};
     const double variant = between(1, 2) - 1;
     CAPTURE(number, run.seconds, run.bytes, run.chunk, run.noise, variant);
     check(run, dumps_of(run, curve_for(variant), random));
   }
 }
 
-void expect_leak(const Run& /*run*/, const std::vector<Snapshot>& dumps) {
+void expect_alarm(const SimulatedRun& /*run*/, const std::vector<Snapshot>& dumps) {
   CHECK_THAT(alarms(dumps), contains("growth Lib store"));
   CHECK_THAT(alarms({dumps.back()}), contains("growth Lib store"));
 }
 
-void expect_no_alarm(const Run& /*run*/, const std::vector<Snapshot>& dumps) {
+void expect_no_alarm(const SimulatedRun& /*run*/, const std::vector<Snapshot>& dumps) {
   CHECK(alarms(dumps).empty());
   CHECK(alarms({dumps.back()}).empty());
 }
@@ -75,12 +76,12 @@ TEST_CASE("shapes: a leak is an alarm, whenever it began") {
       [](double variant) {
         return [=](double time) { return std::max(time - 0.7 * variant, 0.0) / (1 - 0.7 * variant); };
       },
-      expect_leak);
+      expect_alarm);
 }
 
 TEST_CASE("shapes: a leak that quickens or slows is an alarm") {
   for_many_runs([](double variant) { return [=](double time) { return std::pow(time, 0.7 + 2 * variant); }; },
-                expect_leak);
+                expect_alarm);
 }
 
 TEST_CASE("shapes: a pool that has filled hides no leak after it") {
@@ -88,7 +89,7 @@ TEST_CASE("shapes: a pool that has filled hides no leak after it") {
       [](double variant) {
         return [=](double time) { return std::min(time / (0.05 + 0.3 * variant), 1.0) + 0.6 * time; };
       },
-      expect_leak);
+      expect_alarm);
 }
 
 TEST_CASE("shapes: a pool that has filled is no alarm") {
@@ -109,7 +110,7 @@ TEST_CASE("shapes: a cache that nears its capacity is no alarm") {
 
 TEST_CASE("shapes: more dumps give no weaker an answer than the last alone") {
   for_many_runs([](double variant) { return [=](double time) { return std::pow(time, 1 + variant); }; },
-                [](const Run&, const std::vector<Snapshot>& dumps) {
+                [](const SimulatedRun&, const std::vector<Snapshot>& dumps) {
                   const Bytes alone_bytes = explain({&dumps.back(), 1}).findings.at(0).bytes;
                   CHECK(explain(dumps).findings.at(0).bytes >= alone_bytes);
                   CHECK(explain(std::span(dumps).last(2)).findings.at(0).bytes >= alone_bytes);

@@ -18,7 +18,7 @@ Snapshot later(Snapshot dump) {
   return dump;
 }
 
-std::string pasted(const std::string& name) {
+std::string pasted_path(const std::string& name) {
   return (source_dir() / "tests/fixtures/pasted" / name).string();
 }
 
@@ -80,16 +80,16 @@ TEST_CASE("guards: a name that matches nothing is refused while a near one exist
   CHECK_THAT(project.expect(2, "memstat diff before.txt after.txt --max-growth Other=1MB"),
              contains("did you mean \"Othr\"?"));
   CHECK_THAT(project.expect(1, "memstat diff before.txt \"$F\" --max-growth Other=1MB",
-                            {{"F", pasted("markdown-bold-line.txt")}}),
+                            {{"F", pasted_path("markdown-bold-line.txt")}}),
              contains("FAIL Other: committed grew by 16.0MB"));
 }
 
 TEST_CASE("guards: a diff's Total, retyped sizes and lines at odds") {
   const Project project;
   const std::string total = "memstat diff \"$F\" --max-growth Total=1MB";
-  CHECK_THAT(project.expect(1, total, {{"F", pasted("diff-total-change-wrapped.txt")}}),
+  CHECK_THAT(project.expect(1, total, {{"F", pasted_path("diff-total-change-wrapped.txt")}}),
              contains("grew by 19.4MB"));
-  CHECK_THAT(project.expect(2, total, {{"F", pasted("diff-total-change-lost.txt")}}),
+  CHECK_THAT(project.expect(2, total, {{"F", pasted_path("diff-total-change-lost.txt")}}),
              contains("but Total has none"));
 
   const std::string text = nmt_fixture("jdk21/summary-after.txt");
@@ -105,7 +105,7 @@ TEST_CASE("guards: a diff's Total, retyped sizes and lines at odds") {
 
 TEST_CASE("guards: explain states the change of a diff's Total, whole or cut") {
   const Project project;
-  const std::string text = read_file(pasted("diff-total-change-wrapped.txt"));
+  const std::string text = read_file(pasted_path("diff-total-change-wrapped.txt"));
   for (const std::size_t size : {text.size(), text.find("Thread (") + 20}) {
     write_file(project / "diff.txt", text.substr(0, size));
     CHECK_THAT(project.expect(0, "memstat explain diff.txt"), contains("from 67.0MB to 86.4MB"));

@@ -11,7 +11,7 @@ executable(
   ),
   cpp_args: '-DJUNIT_FOLDER="@0@"'.format(get_option('junit_folder')),
   dependencies: test_support,
-  override_options: test_options,
+  override_options: suite_options,
 )
 
 if has_junit

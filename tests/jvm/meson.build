@@ -43,5 +43,5 @@ executable(
     'stripped_test.cpp',
   ),
   dependencies: test_support,
-  override_options: test_options,
+  override_options: suite_options,
 )

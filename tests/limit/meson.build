@@ -13,5 +13,5 @@ executable(
   files('cgroup_test.cpp', 'explain_test.cpp', 'jvm_test.cpp', 'restart_test.cpp'),
   dependencies: test_support,
   link_with: [core, checked_locks],
-  override_options: test_options,
+  override_options: suite_options,
 )

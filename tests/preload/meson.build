@@ -77,5 +77,5 @@ executable(
     'naming_test.cpp',
   ),
   dependencies: test_support,
-  override_options: test_options,
+  override_options: suite_options,
 )

@@ -16,7 +16,7 @@ struct Result {
   std::string err;
 };
 
-Result dump_after(Arguments steps, Variables settings = {}) {
+Result dump_of_plugins(Arguments steps, Variables settings = {}) {
   steps.insert(steps.begin(), native_host("plugin_host"));
   steps.emplace_back("pause");
   settings.emplace("MEMSTAT_PRINT", "0");
@@ -39,15 +39,15 @@ std::vector<std::string> functions_of(const Site& site) {
 Result dump_with_rules(std::string_view rules) {
   const TempDir folder;
   write_file(folder / "rules.toml", rules);
-  return dump_after({"load", native_host("libapple.so"), "leak", "1009"},
-                    {{"MEMSTAT_RULES", folder / "rules.toml"}});
+  return dump_of_plugins({"load", native_host("libapple.so"), "leak", "1009"},
+                         {{"MEMSTAT_RULES", folder / "rules.toml"}});
 }
 
 }  // namespace
 
 TEST_CASE("the detail level prints the map and four frames a site") {
   const Result result =
-      dump_after({"load", native_host("libapple.so"), "leak", "70001"}, {{"MEMSTAT_LEVEL", "detail"}});
+      dump_of_plugins({"load", native_host("libapple.so"), "leak", "70001"}, {{"MEMSTAT_LEVEL", "detail"}});
   CHECK(functions_of(site_in(result.snapshot, "hidden_leak")) ==
         std::vector<std::string>{"apple::hidden_leak(unsigned long)", "exported_leak", "call_plugin",
                                  "with_realigned_stack"});
@@ -60,27 +60,27 @@ TEST_CASE("the detail level prints the map and four frames a site") {
 
 TEST_CASE("MEMSTAT_DEPTH reaches past a frame that only libunwind can read") {
   const Arguments steps = {"load", native_host("libapple.so"), "leak", "1009", "leak", "1009"};
-  const Site deep = site_in(dump_after(steps, {{"MEMSTAT_DEPTH", "5"}}).snapshot, "hidden_leak");
+  const Site deep = site_in(dump_of_plugins(steps, {{"MEMSTAT_DEPTH", "5"}}).snapshot, "hidden_leak");
   CHECK(deep.frames.size() == 5);
   CHECK(deep.frames.back().function == "main");
   // The second call went by the cached rules.
   CHECK(deep.malloc->count == 2);
-  CHECK(site_in(dump_after(steps).snapshot, "hidden_leak").frames.size() == 1);
+  CHECK(site_in(dump_of_plugins(steps).snapshot, "hidden_leak").frames.size() == 1);
 }
 
 TEST_CASE("a libunwind that the host has loaded is left alone, and the dump says so") {
   const auto library = system_library(os::kLibunwindName);
   if (!library) return;
-  const Result result = dump_after({"load", native_host("libapple.so"), "leak", "1009"},
-                                   {{"MEMSTAT_DEPTH", "5"}, {"LD_PRELOAD", *library}});
+  const Result result = dump_of_plugins({"load", native_host("libapple.so"), "leak", "1009"},
+                                        {{"MEMSTAT_DEPTH", "5"}, {"LD_PRELOAD", *library}});
   CHECK(functions_of(site_in(result.snapshot, "hidden_leak")).back() == "with_realigned_stack");
   CHECK_THAT(result.text, contains("libunwind is not installed or is in the program's use"));
 }
 
 TEST_CASE("dlclose leaves no stale records when another library takes the address") {
-  const Snapshot snapshot = dump_after({"load", native_host("libapple.so"), "leak", "1009", "unload",  //
-                                        "load", native_host("libgrape.so"), "leak", "2003", "unload",  //
-                                        "load", native_host("libapple.so"), "leak", "1009", "unload"})
+  const Snapshot snapshot = dump_of_plugins({"load", native_host("libapple.so"), "leak", "1009", "unload",  //
+                                             "load", native_host("libgrape.so"), "leak", "2003", "unload",  //
+                                             "load", native_host("libapple.so"), "leak", "1009", "unload"})
                                 .snapshot;
   const Site apple = site_in(snapshot, "apple::hidden_leak");
   const Site grape = site_in(snapshot, "grape::hidden_leak");
@@ -95,11 +95,12 @@ TEST_CASE("a library that was unpacked under a random name and deleted keeps its
   const TempDir folder;
   const std::string path = folder / "librocksdbjni8412.so";
   fs::copy_file(native_host("libapple.so"), path);
-  const Snapshot used_first = dump_after({"load", path, "leak", "1009", "delete", path, "unload"}).snapshot;
+  const Snapshot used_first =
+      dump_of_plugins({"load", path, "leak", "1009", "delete", path, "unload"}).snapshot;
   CHECK(site_in(used_first, "apple::hidden_leak").category == "Lib rocksdbjni");
 
   fs::copy_file(native_host("libapple.so"), path);
-  const Snapshot deleted_first = dump_after({"load", path, "delete", path, "leak", "1009"}).snapshot;
+  const Snapshot deleted_first = dump_of_plugins({"load", path, "delete", path, "leak", "1009"}).snapshot;
   CHECK(site_in(deleted_first, "exported_leak").malloc->bytes == 1010);
   CHECK(category(deleted_first, "Lib rocksdbjni").malloc.bytes == 2019);
 }
@@ -108,7 +109,7 @@ TEST_CASE("a stripped library gives its build id and offset, never a wrong name"
   const TempDir folder;
   const std::string path = folder / "libapple.so";
   REQUIRE(run({.arguments = {"strip", "-o", path, native_host("libapple.so")}}).status == 0);
-  const Result result = dump_after({"load", path, "leak", "70001"}, {{"MEMSTAT_LEVEL", "detail"}});
+  const Result result = dump_of_plugins({"load", path, "leak", "70001"}, {{"MEMSTAT_LEVEL", "detail"}});
   const auto site = std::ranges::find_if(
       result.snapshot.sites, [](const Site& each) { return each.malloc && each.malloc->bytes == 70001; });
   REQUIRE(site != result.snapshot.sites.end());
@@ -124,7 +125,7 @@ TEST_CASE("a stripped library gives its build id and offset, never a wrong name"
 }
 
 TEST_CASE("a JVM that is not HotSpot is one category, and the report says why") {
-  const Result result = dump_after({"load", native_host("libjvm.so"), "leak", "1009"});
+  const Result result = dump_of_plugins({"load", native_host("libjvm.so"), "leak", "1009"});
   CHECK(category(result.snapshot, "JVM").reserved_bytes == (1 << 20) + 1009);
   CHECK_THAT(result.text, contains("this JVM is not HotSpot"));
 }

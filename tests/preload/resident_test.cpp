@@ -2,15 +2,12 @@
 #include <algorithm>
 
 #include "report/units.hpp"
+#include "tests/preload/scenario.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/host.hpp"
 
 namespace memstat::test {
 namespace {
-
-bool is_near(Bytes bytes, Bytes expected_bytes, Bytes slack_bytes = 256 * kKB) {
-  return std::abs(bytes - expected_bytes) <= slack_bytes;
-}
 
 // Checks what holds for every table.
 Snapshot dump_after(Arguments steps, const std::string& allocator = "") {

@@ -12,6 +12,10 @@ inline Command scenario(Arguments arguments, Variables environment = {}) {
   return {.arguments = std::move(arguments), .environment = std::move(environment)};
 }
 
+inline bool is_near(Bytes bytes, Bytes expected_bytes, Bytes slack_bytes = 256 * kKB) {
+  return std::abs(bytes - expected_bytes) <= slack_bytes;
+}
+
 // Deep stacks bring libunwind in, and the whole of the stack walk.
 inline const Variables kDeepStacks = {{"MEMSTAT_LEVEL", "detail"}, {"MEMSTAT_DEPTH", "16"}};
 

@@ -12,10 +12,6 @@ Snapshot dump_of(Command command, std::string_view line) {
   return snapshot;
 }
 
-bool is_near(Bytes bytes, Bytes expected_bytes, Bytes slack_bytes = 256 * kKB) {
-  return std::abs(bytes - expected_bytes) <= slack_bytes;
-}
-
 }  // namespace
 
 TEST_CASE("blocks that bypass the hooks are unexplained, and only the free chunks between them are freed") {

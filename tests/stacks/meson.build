@@ -7,5 +7,5 @@ executable(
   files('caller_table_test.cpp', 'java_callers_test.cpp', 'jni_callers_test.cpp', 'walk_test.cpp'),
   dependencies: test_support,
   link_with: [core, checked_locks],
-  override_options: test_options,
+  override_options: suite_options,
 )

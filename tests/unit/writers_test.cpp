@@ -10,22 +10,11 @@
 #include "report/units.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/files.hpp"
+#include "tests/support/reports.hpp"
 #include "tests/support/snapshots.hpp"
 
 namespace memstat::test {
 namespace {
-
-std::string json_of(const Snapshot& snapshot) {
-  std::string text;
-  write_json(snapshot, [&](std::string_view piece) { text += piece; });
-  return text;
-}
-
-std::string text_of(const Snapshot& snapshot, const TextStyle& style = {}) {
-  std::string text;
-  write_text(snapshot, style, [&](std::string_view piece) { text += piece; });
-  return text;
-}
 
 std::string dump_with(const std::string& members) {
   return R"({"format_version": 1, "total": {"committed_bytes": 1}, )" + members + "}";

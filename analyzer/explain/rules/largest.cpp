@@ -10,7 +10,7 @@
 namespace memstat::explanation {
 namespace {
 
-constexpr Count kManyThreads = 200;
+constexpr Count kThreadsWorthNaming = 200;
 // What any JVM may have in its own categories.
 constexpr Bytes kUsualJvmBytes = 128 * kMB;
 
@@ -32,10 +32,12 @@ std::optional<Finding> large_category(const Facts& facts, const Trend& trend, By
   if (trend.memory == Memory::unsplit) bytes = category_in(dump, category::kJvm).malloc.bytes;
   const Count threads = trend.memory == Memory::threads ? facts.record.points().back().threads : 0;
   // The overview has the heap, whose size the flags set.
-  if (trend.memory == Memory::heap || (bytes < least_bytes && threads < kManyThreads)) return std::nullopt;
+  if (trend.memory == Memory::heap || (bytes < least_bytes && threads < kThreadsWorthNaming))
+    return std::nullopt;
 
   const Culprit culprit = find_culprit(facts.app, trend.subject, {&facts.record.nothing(), &dump});
-  const bool is_jvms = !is_requested(culprit) && trend.memory != Memory::mapped && threads < kManyThreads;
+  const bool is_jvms =
+      !is_requested(culprit) && trend.memory != Memory::mapped && threads < kThreadsWorthNaming;
   const Bytes tables_bytes =
       is_elastic(trend) ? category_in(dump, category::kJavaHeap).reserved_bytes / 16 : 0;
   if (is_jvms && bytes < kUsualJvmBytes + tables_bytes) return std::nullopt;

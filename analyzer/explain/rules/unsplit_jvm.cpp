@@ -11,8 +11,8 @@ namespace memstat::explanation {
 namespace {
 
 // What a JVM's compilers, symbols and collector take as it warms up, or later on.
-constexpr Bytes kYoungBytes = 48 * kMB;
-constexpr Bytes kLaterBytes = 24 * kMB;
+constexpr Bytes kYoungJvmBytes = 48 * kMB;
+constexpr Bytes kWarmJvmBytes = 24 * kMB;
 
 // Its own blocks are small, and few of them come at an even pace.
 constexpr Bytes kLargeBlockBytes = 4 * kKB;
@@ -50,7 +50,7 @@ std::vector<Finding> rules::unsplit_jvm(const Facts& facts) {
   const bool is_unabated = rise.keeps_pace && rise.amount() >= kUnabatedBytes &&
                            rise.amount() / kLargeBlockBytes >= jvm.malloc.count - before.count;
   const Bytes allowed_bytes =
-      rise.from.time_ns < kLongestWarmUpNs ? kYoungBytes + jvm.mmap.committed_bytes / 20 : kLaterBytes;
+      rise.from.time_ns < kLongestWarmUpNs ? kYoungJvmBytes + jvm.mmap.committed_bytes / 20 : kWarmJvmBytes;
   if (!has_caller && !is_unabated && rise.amount() < allowed_bytes) return {};
 
   Finding finding = describe_rise(facts, category::kJvm, "The JVM's malloc, which is not its heap,", rise);

@@ -127,7 +127,8 @@ static void allocate_a_byte(void) {
 }
 
 static void call_below_a_gap(size_t bytes) {
-  EXPECT(__builtin_alloca(bytes) != NULL);
+  volatile char* gap = __builtin_alloca(bytes);
+  gap[0] = 0;
   allocate_a_byte();
 }
 
