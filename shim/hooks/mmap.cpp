@@ -123,7 +123,9 @@ MEMSTAT_EXPORT void* mremap(void* old_start, std::size_t old_bytes, std::size_t 
 MEMSTAT_EXPORT int mprotect(void* start, std::size_t bytes, int protection) noexcept {
   const int result = next::mprotect(start, bytes, protection);
   if (result == 0 && mapper_at(os::address_of(__builtin_return_address(0))) == track::Mapper::host) {
-    track::Mappings().protect(os::address_of(start), end_of(start, bytes), protection != PROT_NONE);
+    // musl accepts any address in the first page.
+    track::Mappings().protect(os::page_floor(os::address_of(start)), end_of(start, bytes),
+                              protection != PROT_NONE);
   }
   return result;
 }

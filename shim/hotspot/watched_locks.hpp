@@ -9,12 +9,15 @@
 
 namespace memstat::hotspot {
 
+// On Arm, glibc's is a word larger.
+inline constexpr std::size_t kSmallestMutexBytes = 40;
+
 // An object that has a mutex at or near its start. The mutex of no other object can be so close.
 class WatchedLock {
  public:
   void watch(os::Address object) { object_ = object; }
   bool holds(const pthread_mutex_t* mutex) const {
-    return os::address_of(mutex) - object_.load(std::memory_order_acquire) < sizeof *mutex;
+    return os::address_of(mutex) - object_.load(std::memory_order_acquire) < kSmallestMutexBytes;
   }
 
  private:

@@ -1,6 +1,7 @@
 #include "shim/hotspot/java/walker.hpp"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <climits>
 
@@ -22,7 +23,9 @@ Address current_thread(const Layout& layout) {
   static constinit std::atomic<int> known_key{-1};
   const auto value_of = [](int key) { return os::address_of(pthread_getspecific(key)); };
   if (const int key = known_key.load(std::memory_order_relaxed); key >= 0) return value_of(key);
-  for (int key = 0; key < PTHREAD_KEYS_MAX; ++key) {
+  // musl has fewer keys than glibc, and does not check the one that it is given.
+  const long key_count = sysconf(_SC_THREAD_KEYS_MAX);
+  for (int key = 0; key < key_count; ++key) {
     const Address thread = value_of(key);
     if (thread == 0) continue;
     const Address os_thread = freshly_checked(thread + layout.thread_os_thread);

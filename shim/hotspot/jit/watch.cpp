@@ -79,10 +79,11 @@ void observe_block(track::AccountId account, std::size_t bytes, int count) {
 os::Address find_pools_lock(const LibJvm& jvm) {
   // JDK 25 has a pointer to the mutex, and JDK 26 the mutex itself.
   if (const Extent lock = jvm[JvmSymbol::chunk_pools_lock])
-    return lock.size >= sizeof(pthread_mutex_t) ? lock.start : jvm.pointer_in(JvmSymbol::chunk_pools_lock);
+    return lock.size >= kSmallestMutexBytes ? lock.start : jvm.pointer_in(JvmSymbol::chunk_pools_lock);
   // Before JDK 25 the pools are under ThreadCritical.
   const Extent mutex = jvm[JvmSymbol::thread_critical_mutex];
-  return mutex.size == sizeof(pthread_mutex_t) ? mutex.start : 0;
+  return mutex.size >= kSmallestMutexBytes && mutex.size - kSmallestMutexBytes <= sizeof(void*) ? mutex.start
+                                                                                                : 0;
 }
 
 const char* watch_chunk_pools(const LibJvm& jvm) {
