@@ -15,3 +15,6 @@ install_subdir('../docs', strip_directory: true, install_dir: get_option('datadi
 if get_option('old_glibc') != ''
   subdir('portable')
 endif
+if get_option('musl') != ''
+  subdir('musl')
+endif

@@ -25,6 +25,20 @@ debian_root() {
   echo "$folder"
 }
 
+# musl_root CPU [SUITE] prints a root with musl, by default Debian 12's. Its folder link/ is for the linker, and gives
+# the library Alpine's name.
+musl_root() {
+  local system architecture=${1/x86_64/amd64}
+  system=$(debian_root "${2:-bookworm}" "${architecture/aarch64/arm64}" musl-dev) || return
+  if [[ ! -f $system/link/libc.so ]]; then
+    mkdir -p "$system/link"
+    ln -sf "$system/usr/lib/$1-linux-musl"/{*.o,lib{m,pthread}.a} "$system/link"
+    ln -sf "$(find "$system" -type f -path "*/$1-linux-musl/libc.so")" "$system/link/libc.musl-$1.so.1"
+    echo "INPUT(-l:libc.musl-$1.so.1)" >"$system/link/libc.so"
+  fi
+  echo "$system"
+}
+
 # Prints the build folder for a processor: build/ for this machine's, or else one that it sets up to cross-compile.
 build_folder() {
   if [[ $1 == "$(uname -m)" ]]; then

@@ -1,8 +1,8 @@
 # The part that tests/core builds again, under the sanitizers.
 tracking_sources = files(
   'arch' / host_machine.cpu_family() + '.cpp',
+  'libc/exports.cpp',
   'libc/glibc.cpp',
-  'libc/glibc_exports.cpp',
   'os/own_memory.cpp',
   'os/private_heap.cpp',
   'track/batch.cpp',
@@ -153,6 +153,11 @@ hook_sources = files(
 # For packaging/portable.
 old_glibc_sources = files('libc/old/find_object.cpp', 'libc/old/functions.cpp')
 
+# For packaging/musl, in place of the files named glibc.
+musl_sources = files('libc/musl/books.cpp', 'libc/musl/find_object.cpp', 'libc/musl/functions.cpp',
+                     'libc/musl/malloc.cpp', 'libc/musl/musl.cpp')
+musl_exports = meson.current_source_dir() / 'libc/musl/musl.map'
+
 # Only jvmti.h, from the JDK whose javac is on PATH. Any version will do, and nothing of it is linked.
 add_languages('java', native: false)
 jni = dependency('jni', include_type: 'system')
@@ -185,24 +190,30 @@ hooks = static_library(
 # The one file that differs in the tests' build of the library, which checks the order of locks.
 lock_source = files('os/lock.cpp')
 
+glibc_versions = static_library('glibc_versions', 'libc/glibc_versions.cpp', include_directories: root, pic: true,
+                                cpp_args: '-fno-exceptions')
+
+# The linker keeps the first copy of an inline function, so those without exceptions come last.
+shim_objects = [shim_code.extract_all_objects(recursive: false), hooks.extract_all_objects(recursive: false)]
+
+shim_link_arguments = [
+  '-static-libstdc++',
+  '-static-libgcc',
+  '-Wl,--exclude-libs,ALL',
+  # Our own code must reach our own malloc, whatever else is preloaded.
+  '-Wl,-Bsymbolic-functions',
+  # Lazy binding would take the loader's lock inside a hook, and handlers of ours must never be unmapped.
+  '-Wl,-z,now,-z,nodelete,--gc-sections',
+]
+
 shim_linking = {
   'include_directories': root,
-  # The linker keeps the first copy of an inline function, so those without exceptions come last.
-  'objects': [shim_code.extract_all_objects(recursive: false), hooks.extract_all_objects(recursive: false)],
+  'objects': shim_objects + glibc_versions.extract_all_objects(recursive: false),
   'link_with': [core, report_library],
   'dependencies': fmt,
   'gnu_symbol_visibility': 'inlineshidden',
   'link_depends': files('libc/glibc.map'),
-  'link_args': [
-    '-static-libstdc++',
-    '-static-libgcc',
-    '-Wl,--version-script=' + meson.current_source_dir() / 'libc/glibc.map',
-    '-Wl,--exclude-libs,ALL',
-    # Our own code must reach our own malloc, whatever else is preloaded.
-    '-Wl,-Bsymbolic-functions',
-    # Lazy binding would take the loader's lock inside a hook, and handlers of ours must never be unmapped.
-    '-Wl,-z,now,-z,nodelete,--gc-sections',
-  ],
+  'link_args': shim_link_arguments + ['-Wl,--version-script=' + meson.current_source_dir() / 'libc/glibc.map'],
 }
 
 shim = shared_library('memstat', lock_source, cpp_args: shim_arguments + ['-DMEMSTAT_CHECKS=false'], install: true,

@@ -48,6 +48,11 @@ std::optional<std::pair<int, int>> architecture_of(const fs::path& file) {
   return std::pair<int, int>(header.e_ident[EI_CLASS], header.e_machine);
 }
 
+// Only that build of the library has the name.
+bool needs_musl(const fs::path& library) {
+  return read_whole(library).find("libc.musl-") != std::string::npos;
+}
+
 }  // namespace
 
 std::string Descriptor::read(const std::string& name, std::size_t most_bytes) const {
@@ -112,8 +117,14 @@ void Target::check_platform(const fs::path& library) const {
     refuse(
         "it is built for another architecture than libmemstat.so; use a memstat that is built for the same");
   }
-  if (files_.find("/ld-musl-"))
-    refuse("it runs on musl, and libmemstat.so is built for glibc; use an image with glibc");
+  const bool is_for_musl = needs_musl(library);
+  // Alpine's name, and Debian's.
+  if (files_.find("/ld-musl-") || files_.find("-linux-musl/libc.so")) {
+    refuse(fmt::format("it runs on musl, which cannot load libmemstat.so into a running process; {}{}",
+                       kPreloadHint, is_for_musl ? "" : ", from the tarball for musl"));
+  }
+  if (is_for_musl)
+    refuse("it runs on glibc, and this libmemstat.so is built for musl; use the tarball for glibc");
 }
 
 bool Target::has_option(std::string_view option) const {

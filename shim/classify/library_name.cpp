@@ -43,7 +43,7 @@ void add_word(CategoryName& name, std::string_view word) {
 }  // namespace
 
 CategoryName library_category_name(std::string_view file_name, std::string_view soname) {
-  if (file_name.starts_with("ld-linux")) return CategoryName("Lib c");
+  if (os::starts_with_any(file_name, {"ld-linux", "ld-musl"})) return CategoryName("Lib c");
   const bool is_library_name = os::contains(file_name, "lib") && os::contains(file_name, ".so");
   std::string_view rest = is_library_name || soname.empty() ? file_name : soname;
   rest = rest.substr(0, std::min({rest.rfind(".so"), rest.rfind(".tmp"), rest.find(".cpython")}));

@@ -41,7 +41,7 @@ std::vector<std::string> list_module_names() {
         auto& found = *static_cast<Names*>(argument);
         // An exception must not pass through the loader.
         try {
-          found.list.emplace_back(module->dlpi_name);
+          found.list.emplace_back(found.list.empty() ? "" : module->dlpi_name);
         } catch (const std::bad_alloc&) {
           found.is_whole = false;
         }
@@ -86,17 +86,6 @@ void rewrite_variables(const Placement& module, const void* value, void* replace
       if (load<const void*>(slot) == value) store(image, bias, slot, replacement);
     }
   }
-}
-
-std::uint64_t count_module_loads() {
-  std::uint64_t loads = 0;
-  dl_iterate_phdr(
-      [](dl_phdr_info* module, std::size_t, void* count) {
-        *static_cast<std::uint64_t*>(count) = module->dlpi_adds;
-        return 1;
-      },
-      &loads);
-  return loads;
 }
 
 bool for_each_pinned_module(const std::function<void(const Placement&)>& visit) noexcept {

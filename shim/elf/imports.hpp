@@ -2,7 +2,6 @@
 // allocation hook.
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <string_view>
 
@@ -23,9 +22,8 @@ void rewrite_imports(const Placement& module, const std::function<void*(const Im
 // Replaces each variable of the module that has this value.
 void rewrite_variables(const Placement& module, const void* value, void* replacement);
 
-// These two take the loader's lock. The count rises with each library that is loaded.
-std::uint64_t count_module_loads();
-// Each is fully loaded, and stays so during its visit. False where memory has run out.
+// Each is fully loaded, and stays so during its visit. It takes the loader's lock. False where memory has run
+// out.
 bool for_each_pinned_module(const std::function<void(const Placement&)>& visit) noexcept;
 
 }  // namespace memstat::os

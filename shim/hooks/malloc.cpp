@@ -9,6 +9,7 @@
 #include "shim/hooks/threads.hpp"
 #include "shim/hotspot/java/callers.hpp"
 #include "shim/hotspot/tags.hpp"
+#include "shim/libc/allocator_books.hpp"
 #include "shim/libc/libc.hpp"
 #include "shim/os/private_heap.hpp"
 #include "shim/track/mappings.hpp"
@@ -84,6 +85,7 @@ void find_real_allocator() {
   real_allocator.free = next::free.get();
   if (mode == Mode::sanitized) return;
   const auto library = os::locate_module(reinterpret_cast<os::Address>(real_allocator.malloc));
+  if (os::this_libc.smallest_chunk_bytes < os::kSmallestChunkBytes) track::block_map.expect_tiny_blocks();
   if (!library || library->contains(os::address_in_libc())) return;
   real_allocator.library = *library;
   track::allocator_library = library->file_name();

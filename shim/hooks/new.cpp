@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "shim/hooks/allocator.hpp"
+#include "shim/libc/libc.hpp"
 #include "shim/os/text.hpp"
 
 namespace memstat::hooks {
@@ -22,14 +23,6 @@ constinit Service service = Service::undecided;
   if (os::inside_memstat) return false;
   choose_how_to_serve_new();
   return service == Service::forward && hook.next != nullptr;
-}
-
-// A program that is not position-independent has one for each function whose address it takes.
-bool is_stub(const void* address) {
-  Dl_info info{};
-  void* symbol = nullptr;
-  return dladdr1(address, &info, &symbol, RTLD_DL_SYMENT) != 0 && symbol != nullptr &&
-         static_cast<const Elf64_Sym*>(symbol)->st_shndx == SHN_UNDEF;
 }
 
 bool is_malloc_in_disguise(const void* address) {
@@ -103,7 +96,7 @@ void choose_how_to_serve_new() {
     if (has_own || (hook.reach != Reach::cxx && &hook != &next::malloc.hook())) continue;
     const void* first = first_definition(hook.name);
     has_own = (hook.reach == Reach::cxx && !is_malloc_in_disguise(hook.next)) ||
-              (mode == Mode::preloaded && !is_ours(first) && !is_stub(first));
+              (mode == Mode::preloaded && !is_ours(first) && !os::is_stub(hook.name, first));
   }
   dlerror();
   service = has_own ? Service::forward : Service::direct;

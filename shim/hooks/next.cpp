@@ -79,6 +79,7 @@ void start_tracking() {
         &hook != &next::__asan_default_options.hook()) {
       hook.next = os::does_dlsym_allocate() ? os::search_for_hidden_definition(hook.name)
                                             : hidden_definition(hook.name);
+      hook.next = os::stand_in_for(hook.name, hook.next);
     }
   }
   old_pthread_kill.next = os::oldest_definition(old_pthread_kill.name);

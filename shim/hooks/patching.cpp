@@ -6,6 +6,7 @@
 
 #include "shim/elf/imports.hpp"
 #include "shim/hooks/allocator.hpp"
+#include "shim/libc/libc.hpp"
 
 namespace memstat::hooks {
 namespace {
@@ -38,7 +39,8 @@ const Hook* hook_named(std::string_view name) {
 const Hook* hook_for(std::string_view name, const void* definition) {
   const Hook* hook = name == old_pthread_kill.name && definition == old_pthread_kill.next ? &old_pthread_kill
                                                                                           : hook_named(name);
-  return hook != nullptr && hook->next == definition ? hook : nullptr;
+  return hook != nullptr && hook->next == os::stand_in_for(name, const_cast<void*>(definition)) ? hook
+                                                                                                : nullptr;
 }
 
 bool is_patched_in(const Hook& hook) {

@@ -3,7 +3,6 @@
 
 #include <csignal>
 
-#include "shim/arch/cpu.hpp"
 #include "shim/hooks/next.hpp"
 #include "shim/triggers/dump_signal.hpp"
 
@@ -43,7 +42,6 @@ MEMSTAT_EXPORT int memstat_pthread_kill(pthread_t thread, int number) {
   dump::note_host_signal(thread, number);
   return next::pthread_kill(thread, number);
 }
-__asm__(".symver memstat_pthread_kill, pthread_kill@@GLIBC_2.34");
 
 // It gives ESRCH for a thread that has ended, which old programs use to ask whether one has.
 MEMSTAT_EXPORT int memstat_old_pthread_kill(pthread_t thread, int number) {
@@ -51,6 +49,5 @@ MEMSTAT_EXPORT int memstat_old_pthread_kill(pthread_t thread, int number) {
   dump::note_host_signal(thread, number);
   return reinterpret_cast<decltype(&pthread_kill)>(old_pthread_kill.next)(thread, number);
 }
-__asm__(".symver memstat_old_pthread_kill, pthread_kill@" MEMSTAT_FIRST_GLIBC);
 
 }  // namespace memstat::hooks

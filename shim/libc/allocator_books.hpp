@@ -12,7 +12,7 @@
 
 namespace memstat::os {
 
-// A chunk is a block with its header and padding. Its span starts with the header.
+// A chunk is a block with its header and padding. Its span starts with the header. These sizes are glibc's.
 inline constexpr std::size_t kChunkHeaderBytes = 8;
 inline constexpr std::size_t kSmallestChunkBytes = 32;
 
@@ -37,6 +37,7 @@ class AllocatorBooks {
 
   // By address.
   const std::vector<Heap>& heaps() const { return heaps_; }
+  // 0 for an allocator without arenas.
   std::size_t arena_count() const { return arenas_.size(); }
   // Free chunks in the threads' caches then look as if in use.
   bool misses_cached_chunks() const;
@@ -56,7 +57,22 @@ class AllocatorBooks {
   // The chunk that is mapped for itself at this page, if any.
   std::optional<Span> mapped_chunk_at(Address page);
 
+  // The chunk of a block in use. Without books it may be too small.
+  static Span chunk_of(Address block, std::size_t bytes, const std::optional<AllocatorBooks>& books);
+
  private:
+  // musl's chunks are the equal slots of a group, which is a mapping or a slot of another group.
+  struct Group {
+    Span span;
+    std::uint32_t free_slots;
+    std::uint32_t slot_count;
+    std::size_t slot_bytes;
+    bool is_mapping;
+
+    Span slot(std::size_t index) const;
+  };
+  const Group* group_at(Address address) const;
+
   bool add_heaps(Address arena, Span program_heap);
   std::optional<Address> word_at(Address address) {
     if (address - window_.start >= window_.end - window_.start && !move_window(address)) return std::nullopt;
@@ -69,6 +85,8 @@ class AllocatorBooks {
   int release_ = 0;
   std::vector<Address> arenas_;
   std::vector<Heap> heaps_;
+  // By address.
+  std::vector<Group> groups_;
   // Sorted. The random key that marks a chunk in a thread's cache is one of them.
   std::vector<Address> possible_keys_;
   // A copy of the memory that was read last, and how far the next may go.

@@ -1,6 +1,7 @@
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
 
+#include "shim/libc/allocator_books.hpp"
 #include "shim/libc/libc.hpp"
 
 extern "C" {
@@ -11,6 +12,12 @@ int glibc_mutex_unlock(pthread_mutex_t* mutex);
 __asm__(".symver glibc_mutex_unlock, __pthread_mutex_unlock@" MEMSTAT_FIRST_GLIBC);
 
 namespace memstat::os {
+
+constinit const Libc this_libc{
+    .name = "glibc", .own_function = "gnu_get_libc_version", .smallest_chunk_bytes = kSmallestChunkBytes};
+
+// For os/lock.cpp.
+extern constinit const int kSetIdSignal = 33;
 
 // old/functions.cpp has another.
 [[gnu::weak]] bool is_single_threaded() {
@@ -37,6 +44,32 @@ void* oldest_definition(const char* name) {
   // What we ask for had only one version then.
   if (does_dlsym_allocate()) return search_for_hidden_definition(name);
   return dlvsym(RTLD_NEXT, name, MEMSTAT_FIRST_GLIBC);
+}
+
+void* stand_in_for(std::string_view, void* definition) {
+  return definition;
+}
+
+bool is_stub(const char*, const void* address) {
+  Dl_info info{};
+  void* symbol = nullptr;
+  return dladdr1(address, &info, &symbol, RTLD_DL_SYMENT) != 0 && symbol != nullptr &&
+         static_cast<const Elf64_Sym*>(symbol)->st_shndx == SHN_UNDEF;
+}
+
+std::uint64_t count_module_loads() {
+  std::uint64_t loads = 0;
+  dl_iterate_phdr(
+      [](dl_phdr_info* module, std::size_t, void* count) {
+        *static_cast<std::uint64_t*>(count) = module->dlpi_adds;
+        return 1;
+      },
+      &loads);
+  return loads;
+}
+
+const r_debug& loader_state() {
+  return _r_debug;
 }
 
 bool does_dlsym_allocate() {

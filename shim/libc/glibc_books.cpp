@@ -269,6 +269,10 @@ std::optional<Span> AllocatorBooks::mapped_chunk_at(Address page) {
   return Span{header_of(page), page + (size & ~kFlags)};
 }
 
+Span AllocatorBooks::chunk_of(Address block, std::size_t bytes, const std::optional<AllocatorBooks>&) {
+  return {block - kChunkHeaderBytes, block - kChunkHeaderBytes + chunk_bytes(bytes)};
+}
+
 // The top of a stack holds the thread's control block.
 std::optional<Address> control_block_below(Address end) {
   constexpr ControlBlockMarks kMarks = kControlBlockMarks;

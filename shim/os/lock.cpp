@@ -12,6 +12,10 @@
 #include "shim/os/system.hpp"
 
 namespace memstat::os {
+
+// Each C library has its own, so shim/libc defines it.
+[[gnu::visibility("hidden")]] extern const int kSetIdSignal;
+
 namespace {
 
 enum : std::uint32_t { kFree, kHeld, kContended };
@@ -47,15 +51,17 @@ constexpr std::uint64_t bit(int signal) {
 
 // The C library's signal for setuid stays open, or that call in another thread would wait for us. So do the
 // faults: blocked, they end the process without its crash handler, or a sandbox's answer to a system call.
-constexpr int kSetIdSignal = 33;
-constexpr std::uint64_t kBlockedSignals = ~(bit(kSetIdSignal) | bit(SIGSEGV) | bit(SIGBUS) | bit(SIGILL) |
-                                            bit(SIGFPE) | bit(SIGTRAP) | bit(SIGSYS));
+std::uint64_t blocked_signals() {
+  return ~(bit(kSetIdSignal) | bit(SIGSEGV) | bit(SIGBUS) | bit(SIGILL) | bit(SIGFPE) | bit(SIGTRAP) |
+           bit(SIGSYS));
+}
 
 }  // namespace
 
 OwnScope::OwnScope() : outermost_(!inside_memstat) {
   if (!outermost_) return;
-  system_call(SYS_rt_sigprocmask, SIG_BLOCK, &kBlockedSignals, &signal_mask_, sizeof signal_mask_);
+  const std::uint64_t blocked = blocked_signals();
+  system_call(SYS_rt_sigprocmask, SIG_BLOCK, &blocked, &signal_mask_, sizeof signal_mask_);
   errno_ = errno;
   inside_memstat = true;
 }

@@ -9,6 +9,7 @@
 #include "shim/libc/libc.hpp"
 #include "shim/proc/proc.hpp"
 #include "shim/runtime/own_thread.hpp"
+#include "shim/track/block_map.hpp"
 #include "shim/track/mappings.hpp"
 
 namespace memstat::dump {
@@ -76,6 +77,24 @@ Bytes FreeChunks::finish() {
   books_.is_absent = [](os::Address) { return false; };
   books_.for_each_fast_chunk([&](os::Span chunk) { bytes_ += static_cast<Bytes>(chunk.end - chunk.start); });
   return bytes_;
+}
+
+std::vector<os::Span> find_unseen_chunks(std::optional<os::AllocatorBooks>& books) {
+  std::vector<os::Span> unseen;
+  if (!books || !os::this_libc.has_unseen_blocks) return unseen;
+  os::Address from = 0;
+  const auto look_before = [&](os::Address end) {
+    books->walk({from, end}, [&](os::Span chunk, bool is_free) {
+      if (!is_free) unseen.push_back(chunk);
+    });
+  };
+  track::block_map.for_each([&](os::Address start, track::Block block) {
+    const os::Span chunk = os::AllocatorBooks::chunk_of(start, block.bytes, books);
+    if (chunk.start > from) look_before(chunk.start);
+    from = std::max(from, chunk.end);
+  });
+  look_before(std::numeric_limits<os::Address>::max());
+  return unseen;
 }
 
 UnseenBlocks::UnseenBlocks() : in_use_bytes_(ask_bytes_in_use()) {}

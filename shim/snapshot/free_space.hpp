@@ -6,6 +6,7 @@
 
 #include "report/usage.hpp"
 #include "shim/libc/allocator_books.hpp"
+#include "shim/libc/libc.hpp"
 #include "shim/proc/address_space.hpp"
 
 namespace memstat::dump {
@@ -20,7 +21,7 @@ class FreeChunks {
 
   // Call it for each counted block's chunk, in order of address.
   void pass(os::Span chunk) {
-    if (chunk.start - last_.end >= os::kSmallestChunkBytes || chunk.start >= heap_end_)
+    if (chunk.start - last_.end >= os::this_libc.smallest_chunk_bytes || chunk.start >= heap_end_)
       look_before(chunk.start);
     last_ = chunk;
   }
@@ -37,6 +38,10 @@ class FreeChunks {
   os::Span last_;
   Bytes bytes_ = 0;
 };
+
+// The chunks in use that hold no counted block, by address. Empty unless the C library has such blocks of its
+// own.
+std::vector<os::Span> find_unseen_chunks(std::optional<os::AllocatorBooks>& books);
 
 // jemalloc's or tcmalloc's sum of its blocks in use, less the counted ones that it is told of.
 class UnseenBlocks {

@@ -7,6 +7,7 @@
 #include "report/categories.hpp"
 #include "report/units.hpp"
 #include "shim/hotspot/reservations.hpp"
+#include "shim/libc/libc.hpp"
 #include "shim/os/system.hpp"
 #include "shim/proc/address_space.hpp"
 #include "shim/proc/proc.hpp"
@@ -137,7 +138,7 @@ void Census::count_anonymous(const os::KernelMapping& mapping) {
 }
 
 bool Census::share_out_blocks() {
-  const bool is_glibc = track::allocator_library.empty();
+  const bool is_libcs = track::allocator_library.empty();
   std::optional<FreeChunks> free_chunks;
   if (books) free_chunks.emplace(*books, pages);
   UnseenBlocks unseen;
@@ -147,10 +148,11 @@ bool Census::share_out_blocks() {
     const std::size_t bytes = block.bytes + track::ledger.accounts[block.account].key.overhead_bytes;
     os::Address end = start + (bytes <= 8 ? 8 : (bytes + 15) & ~std::size_t{15});
     unseen.pass(bytes);
-    if (is_glibc) {
-      start -= os::kChunkHeaderBytes;
-      end = start + os::chunk_bytes(bytes);
-      if (free_chunks) free_chunks->pass({start, end});
+    if (is_libcs) {
+      const os::Span chunk = os::AllocatorBooks::chunk_of(start, bytes, books);
+      start = chunk.start;
+      end = chunk.end;
+      if (free_chunks) free_chunks->pass(chunk);
       // Outside its heaps, glibc maps whole pages for one large block.
       if (around.row == kUnexplainedRow && bytes >= os::page_bytes()) {
         end = os::page_ceiling(end);
@@ -194,7 +196,7 @@ void set_aside_heap_aliases(ResidentRows& rows) {
 std::string allocator_name() {
   std::string_view name = track::allocator_library;
   if (name.starts_with("lib")) name.remove_prefix(3);
-  return name.empty() ? "glibc" : std::string(name.substr(0, name.find_first_of(".-")));
+  return name.empty() ? os::this_libc.name : std::string(name.substr(0, name.find_first_of(".-")));
 }
 
 void add_circumstances(Resident& resident, std::string_view status) {
@@ -241,7 +243,8 @@ void add_resident(Snapshot& snapshot) {
   set_aside_heap_aliases(census->rows);
   census->rows.write_to(resident, allocator_name());
   resident.mapping_count = census->mapping_count;
-  if (census->books) resident.allocator_arenas = census->books->arena_count();
+  if (census->books && census->books->arena_count() != 0)
+    resident.allocator_arenas = census->books->arena_count();
 }
 
 }  // namespace memstat::dump

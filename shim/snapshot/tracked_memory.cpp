@@ -55,6 +55,15 @@ void for_each_reservation(const std::function<void(const track::Owner&, Allocati
   }
 }
 
+void add_all_but(const std::vector<os::Span>& spared, os::Span span, std::vector<AddressRange>& ranges) {
+  for (auto next = std::ranges::upper_bound(spared, span.start, {}, &os::Span::end);
+       next != spared.end() && next->start < span.end; ++next) {
+    if (span.start < next->start) ranges.push_back({span.start, next->start});
+    span.start = next->end;
+  }
+  if (span.start < span.end) ranges.push_back({span.start, span.end});
+}
+
 }  // namespace
 
 Origin TrackedMemory::origin_of(track::SiteId site) {
@@ -93,18 +102,21 @@ void TrackedMemory::for_each_mapping(const std::function<void(const Allocation&)
 
 std::vector<AddressRange> TrackedMemory::dead_ranges() {
   std::vector<AddressRange> dead;
-  const std::optional<os::AllocatorBooks> books = read_allocator_books();
+  std::optional<os::AllocatorBooks> books = read_allocator_books();
+  const std::vector<os::Span> unseen = find_unseen_chunks(books);
   const Claims claims(books ? std::span(books->heaps()) : std::span<const os::Heap>());
   os::for_each_kernel_mapping(std::string(os::kOwnProc) + "/maps", [&](const os::KernelMapping& mapping) {
-    if (!mapping.accessible || mapping.is_file()) return;
+    if (!mapping.accessible) return;
     for (Claim part{.end = mapping.start}; part.end < mapping.end;) {
       part = claims.from(part.end);
       part.end = std::min(part.end, mapping.end);
+      // musl's allocator also uses the spare ends of libraries' data.
+      if (mapping.is_file() && part.row != kAllocatorRow) continue;
       // HotSpot's mappings point only to its own blocks, which get no state where they are known.
       const bool is_hotspots = !track::came_late && part.row < kUnexplainedRow &&
                                part.row != track::kUnknown &&
                                is_hotspot_category(track::category_names[part.row]);
-      if (part.row == kAllocatorRow || is_hotspots) dead.push_back({part.start, part.end});
+      if (part.row == kAllocatorRow || is_hotspots) add_all_but(unseen, {part.start, part.end}, dead);
       // An ended thread's control block still has its table of thread-local storage.
       if (part.row == kUnexplainedRow) {
         if (const std::optional<os::Address> control = os::control_block_below(part.end))

@@ -11,6 +11,10 @@ namespace {
 
 std::vector<std::string> advice_on_retention(const Snapshot& dump) {
   const std::string allocator = dump.resident.allocator.value_or("glibc");
+  if (allocator == "musl")
+    return {
+        "musl returns memory only in whole groups of blocks, and has no setting for it. Try jemalloc, after "
+        "libmemstat.so in LD_PRELOAD."};
   if (allocator != "glibc")
     return {"Have " + allocator + " return freed pages sooner: see its decay or release setting."};
   return {has_jvm(dump) ? "`jcmd PID System.trim_native_heap` returns free pages now, and "

@@ -55,6 +55,12 @@ Indexes candidates(const link_map& module, const char* name) {
   return {first, last + 1};
 }
 
+bool is_us(const link_map& module) {
+  return module.l_addr == reinterpret_cast<Address>(&__ehdr_start);
+}
+
+}  // namespace
+
 void* export_of(const link_map& module, const char* name) {
   constexpr Elf64_Half kOldVersion = 0x8000;
   const auto* symbols = table_of<Elf64_Sym>(module, DT_SYMTAB);
@@ -73,15 +79,9 @@ void* export_of(const link_map& module, const char* name) {
   return nullptr;
 }
 
-bool is_us(const link_map& module) {
-  return module.l_addr == reinterpret_cast<Address>(&__ehdr_start);
-}
-
-}  // namespace
-
 bool are_we_before_libc() {
-  const link_map* module = _r_debug.r_map;
-  while (!is_us(*module) && export_of(*module, "gnu_get_libc_version") == nullptr) {
+  const link_map* module = loader_state().r_map;
+  while (!is_us(*module) && export_of(*module, this_libc.own_function) == nullptr) {
     module = module->l_next;
   }
   return is_us(*module);
@@ -89,7 +89,7 @@ bool are_we_before_libc() {
 
 void* search_for_hidden_definition(const char* name) {
   bool has_begun = !are_we_before_libc();
-  for (const link_map* module = _r_debug.r_map; module != nullptr; module = module->l_next) {
+  for (const link_map* module = loader_state().r_map; module != nullptr; module = module->l_next) {
     if (is_us(*module)) {
       has_begun = true;
     } else if (void* definition = has_begun ? export_of(*module, name) : nullptr) {
