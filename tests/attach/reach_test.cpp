@@ -242,4 +242,18 @@ TEST_CASE("a library for another architecture is not loaded") {
   }
 }
 
+TEST_CASE("a library for musl is not loaded into a JVM on glibc") {
+  const TempDir folder;
+  fs::copy(memstat_path(), folder.path());
+  write_file(folder / "libmemstat.so", read_file(shim_path()) + "libc.musl-x86_64.so.1");
+  for (const Jdk& jdk : jdks({17})) {
+    Process jvm(troubles(jdk, {}));
+    jvm.await_line("ready");
+    const Outcome outcome = run({.arguments = {folder / "memstat", "attach", std::to_string(jvm.pid())}});
+    CHECK(outcome.status == 2);
+    CHECK(outcome.err.ends_with("is built for musl; use the tarball for glibc\n"));
+    check_unharmed(jvm);
+  }
+}
+
 }  // namespace memstat::test

@@ -1,4 +1,5 @@
 // The figures for small native programs, to the byte.
+#include "tests/preload/libc.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/host.hpp"
 
@@ -11,14 +12,22 @@ struct Expected {
   Count count = 1;
 };
 
+// musl has no unwind tables, so what its functions allocate stays theirs.
 const std::vector<Expected> kEntryPoints = {
-    {"via_malloc", 1009},        {"via_tiny_malloc", 15, 5},
-    {"via_empty_malloc", 0},     {"via_huge_malloc", (64 << 20) + 7},
-    {"via_calloc", 7091},        {"via_realloc", 70001},
-    {"via_null_realloc", 1019},  {"via_reallocarray", 3063},
-    {"via_aligned_alloc", 1088}, {"via_memalign", 1031},
-    {"via_valloc", 1033},        {"via_pvalloc", 8192},
-    {"via_strdup", 18},          {"via_posix_memalign", 1039},
+    {"via_malloc", 1009},
+    {"via_tiny_malloc", 15, 5},
+    {"via_empty_malloc", 0},
+    {"via_huge_malloc", (64 << 20) + 7},
+    {"via_calloc", 7091},
+    {"via_realloc", 70001},
+    {"via_null_realloc", 1019},
+    {"via_reallocarray", 3063},
+    {"via_aligned_alloc", 1088},
+    {"via_memalign", 1031},
+    {"via_valloc", 1033},
+    {"via_pvalloc", 8192},
+    {on_musl() ? "strdup" : "via_strdup", 18},
+    {"via_posix_memalign", 1039},
 };
 
 }  // namespace
@@ -46,8 +55,12 @@ TEST_CASE("every C entry point is counted to the byte over each allocator") {
       count += expected.count;
     }
     CHECK(site_in(allocated, "before_resizing").malloc == Blocks{0, 0, 11, 1});
-    CHECK(category(allocated, "Program").malloc == Blocks{bytes, count, bytes, count});
-    CHECK(category(freed, "Program").malloc == Blocks{0, 0, bytes, count});
+    const Blocks libc = on_musl() ? Blocks{18, 1} : Blocks{};
+    const Blocks program{bytes - libc.bytes, count - libc.count};
+    CHECK(category(allocated, "Lib c").malloc.bytes - category(start, "Lib c").malloc.bytes == libc.bytes);
+    CHECK(category(allocated, "Program").malloc ==
+          Blocks{program.bytes, program.count, program.bytes, program.count});
+    CHECK(category(freed, "Program").malloc == Blocks{0, 0, program.bytes, program.count});
     CHECK(allocated.total_malloc->bytes - start.total_malloc->bytes == bytes);
     CHECK(freed.total_malloc->bytes == start.total_malloc->bytes);
     CHECK(freed.total_malloc->peak_bytes == allocated.total_malloc->bytes);

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "tests/preload/libc.hpp"
 #include "tests/preload/scenario.hpp"
 
 namespace memstat::test {
@@ -78,7 +79,7 @@ TEST_CASE("stacks and large blocks, which glibc maps itself, appear once") {
   CHECK(first.threads == 1);
   CHECK(all.threads == 101);
   CHECK(category(ended, "Thread").threads == 1);
-  CHECK(all.stack.reserved_bytes - first.stack.reserved_bytes == 100 * (512 * kKb));
+  CHECK(are_stacks_of(all.stack.reserved_bytes - first.stack.reserved_bytes, 100, 512 * kKb));
   CHECK(all.stack.committed_bytes >= 100 * (128 * kKb));
   CHECK(all.stack.committed_bytes < 100 * (160 * kKb));
   CHECK(category(ended, "Thread").stack.reserved_bytes == first.stack.reserved_bytes);

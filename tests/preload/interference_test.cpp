@@ -1,5 +1,6 @@
 // The shim must not block or crash its host, nor take a signal that the host sends for its own ends.
 #include "analyzer/read/json_reader.hpp"
+#include "tests/preload/libc.hpp"
 #include "tests/preload/scenario.hpp"
 
 namespace memstat::test {
@@ -29,6 +30,7 @@ TEST_CASE("a crash handler, a cancellation and an old pthread_kill work inside h
   const std::string name =
       GENERATE("fault_inside_a_hook", "cancel_asynchronously", "ask_whether_a_thread_has_ended");
   CAPTURE(name);
+  if (on_musl() && name.starts_with("ask")) return skip("musl has no old pthread_kill");
   Host host(scenario({name}));
   finish_cleanly(host);
 }

@@ -7,6 +7,7 @@
 
 #include "analyzer/read/json_reader.hpp"
 #include "report/units.hpp"
+#include "tests/preload/libc.hpp"
 #include "tests/preload/scenario.hpp"
 #include "tests/support/jdk.hpp"
 
@@ -113,9 +114,11 @@ TEST_CASE("the shim's memory does not count against RLIMIT_MEMLOCK") {
 }
 
 TEST_CASE("the shim takes little address space") {
+  // musl's first blocks lie in the spare ends of the program's and the libraries' data, which can be far
+  // apart.
   CHECK(printed_kb(with_shim(scenario({"print_address_space"}))) -
             printed_kb(scenario({"print_address_space"})) <
-        16 * kMB);
+        (on_musl() ? 24 : 16) * kMB);
 }
 
 TEST_CASE("a host at its limit of descriptors gets a whole dump, and keeps them all") {

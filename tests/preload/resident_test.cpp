@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "report/units.hpp"
+#include "tests/preload/libc.hpp"
 #include "tests/preload/scenario.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/host.hpp"
@@ -43,7 +44,7 @@ TEST_CASE("resident: only a block's written pages count") {
   CHECK(category(snapshot, "Program").malloc.bytes == 64 * kMB);
   CHECK(is_near(resident_bytes(snapshot, RowKind::category, "Program"), 10 * kMB, 8 * kKB));
   CHECK(is_near(snapshot.resident.unexplained_bytes, 0, 64 * kKB));
-  CHECK(resident_bytes(snapshot, RowKind::library, "libc.so.6") > 0);
+  CHECK(resident_bytes(snapshot, RowKind::library, on_musl() ? "libc.so" : "libc.so.6") > 0);
   CHECK(resident_bytes(snapshot, RowKind::stacks) > 0);
   CHECK(snapshot.resident.mapping_count > 10);
   CHECK(snapshot.resident.mapping_limit > snapshot.resident.mapping_count);
@@ -140,7 +141,7 @@ TEST_CASE("pools: names that differ in digits, or are cut short, make one pool")
   INFO(describe(snapshot));
   const ThreadPool clients = pool(snapshot, "HttpClient--Se");
   CHECK(clients.threads == 3);
-  CHECK(clients.stack_reserved_bytes == 3 * kMB);
+  CHECK(are_stacks_of(clients.stack_reserved_bytes, 3, kMB));
   CHECK(is_near(clients.stack_resident_bytes, 3 * (200 * kKB), 64 * kKB));
   CHECK(clients.malloc_count == 3);
   CHECK(clients.categories == std::vector<CategoryBytes>{{"Program", Bytes{3} * 1009}});
@@ -152,7 +153,8 @@ TEST_CASE("pools: names that differ in digits, or are cut short, make one pool")
   CHECK(pool(snapshot, "loader").threads == 0);
   CHECK(pool(snapshot, "loader").malloc_bytes == 2003);
   CHECK(resident_bytes(snapshot, RowKind::stacks, "live") > 5 * (200 * kKB));
-  CHECK(resident_bytes(snapshot, RowKind::stacks, "ended") > 0);
+  // Only glibc keeps them.
+  CHECK((resident_bytes(snapshot, RowKind::stacks, "ended") > 0) == !on_musl());
 }
 
 }  // namespace memstat::test

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <set>
 
+#include "tests/preload/libc.hpp"
 #include "tests/preload/scenario.hpp"
 
 namespace memstat::test {
@@ -66,7 +67,9 @@ TEST_CASE("MEMSTAT_SCALE changes the text and leaves the JSON in bytes") {
 }
 
 TEST_CASE("MEMSTAT_SIGNAL moves the dump and leaves SIGUSR2 alone") {
-  for (const auto& [name, number] : {std::pair{"USR1", SIGUSR1}, {"RTMIN+3", SIGRTMIN + 3}, {"none", 0}}) {
+  const int first_real_time = on_musl() ? 35 : SIGRTMIN;
+  for (const auto& [name, number] :
+       {std::pair{"USR1", SIGUSR1}, {"RTMIN+3", first_real_time + 3}, {"none", 0}}) {
     CAPTURE(name);
     Host host(scenario({"idle"}, {{"MEMSTAT_SIGNAL", name}}));
     host.await_line("idle");
@@ -124,7 +127,8 @@ TEST_CASE("a dump that cannot be written gives one warning and no file") {
   for (const Case& each : {Case{"idle", "missing/dump", "No such file or directory"},
                            {"be_unprivileged", "read-only/dump", "Permission denied"},
                            {"limit_file_size", "dump", "File too large"},
-                           {"use_all_descriptors", "dump", "Too many open files"}}) {
+                           {"use_all_descriptors", "dump",
+                            on_musl() ? "No file descriptors available" : "Too many open files"}}) {
     CAPTURE(each.scenario);
     Host host(scenario({each.scenario}, {{"MEMSTAT_OUTPUT", each.output}}));
     const fs::path read_only = host.directory() / "read-only";

@@ -1,5 +1,6 @@
 // Memory that malloc and mmap do not show: it is counted, or said to be unexplained, and never called freed.
 #include "report/units.hpp"
+#include "tests/preload/libc.hpp"
 #include "tests/preload/scenario.hpp"
 
 namespace memstat::test {
@@ -71,8 +72,9 @@ TEST_CASE("an ended thread's stack counts until it is joined or detached") {
   finish_cleanly(host);
   CHECK(pool(ended, "(ended, never joined)").threads == 30);
   CHECK(category(ended, "Thread").threads == 1);
-  CHECK(category(ended, "Thread").stack.reserved_bytes - category(joined, "Thread").stack.reserved_bytes ==
-        30 * kMB);
+  CHECK(are_stacks_of(
+      category(ended, "Thread").stack.reserved_bytes - category(joined, "Thread").stack.reserved_bytes, 30,
+      kMB));
 }
 
 TEST_CASE("jemalloc's own calls are counted to the byte, in a library that is loaded later") {

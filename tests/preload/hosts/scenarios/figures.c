@@ -147,7 +147,7 @@ void make_failing_calls(void) {
   EXPECT(posix_memalign(&aligned, 24, 100) == EINVAL && posix_memalign(&aligned, 64, kTooMuch) == ENOMEM);
   EXPECT(mmap(NULL, kTooMuch, PROT_NONE, kAnonymous, -1, 0) == MAP_FAILED);
   EXPECT(mmap(pages + 1, MB, PROT_NONE, kAnonymous | MAP_FIXED, -1, 0) == MAP_FAILED);
-  EXPECT(munmap(pages + 1, MB) == -1 && mprotect(pages + 1, MB, PROT_NONE) == -1);
+  EXPECT(munmap(pages + 1, MB) == -1 && (on_musl() || mprotect(pages + 1, MB, PROT_NONE) == -1));
   EXPECT(mremap(pages, MB, 2 * MB, MREMAP_FIXED, pages) == MAP_FAILED);
   pause_at("after");
 }

@@ -124,7 +124,8 @@ void unwind_through_cpp(void) {
   call_in(plugin, "catch_bad_alloc");
   bool destroyed = false;
   pthread_join(start_thread(function_in(plugin, "exit_thread"), &destroyed), NULL);
-  EXPECT(destroyed);
+  // musl's pthread_exit does not unwind.
+  EXPECT(destroyed == !on_musl());
 }
 
 void allocate_from_generated_code(void) {

@@ -11,6 +11,10 @@ static pthread_t workers[32];
 static int worker_count;
 static atomic_bool stopping;
 
+bool on_musl(void) {
+  return getenv("TEST_MUSL") != NULL;
+}
+
 pthread_t start_thread(void* (*routine)(void*), void* value) {
   pthread_t thread = 0;
   EXPECT(pthread_create(&thread, NULL, routine, value) == 0);

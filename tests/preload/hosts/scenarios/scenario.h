@@ -13,6 +13,8 @@
 // Null where there is none.
 extern const char* argument;
 
+bool on_musl(void);
+
 pthread_t start_thread(void* (*routine)(void*), void* value);
 // Starts a thread and waits for its end. From then on the shim has its own.
 void have_had_a_thread(void);

@@ -67,8 +67,9 @@ void attach_shared_memory(void) {
   pause_at("detached");
 }
 
-static void* end_at_once(void* value) {
-  return value;
+static void* end_at_once(void* id) {
+  *(_Atomic long*)id = syscall(SYS_gettid);
+  return NULL;
 }
 
 void forget_to_join(void) {
@@ -76,9 +77,9 @@ void forget_to_join(void) {
   pthread_t threads[30];
   EXPECT(pthread_attr_init(&attributes) == 0 && pthread_attr_setstacksize(&attributes, MB) == 0);
   for (int index = 0; index < 30; ++index) {
-    EXPECT(pthread_create(&threads[index], &attributes, end_at_once, NULL) == 0);
-    clockid_t clock = 0;
-    while (pthread_getcpuclockid(threads[index], &clock) == 0)
+    _Atomic long id = 0;
+    EXPECT(pthread_create(&threads[index], &attributes, end_at_once, (void*)&id) == 0);
+    while (id == 0 || syscall(SYS_tgkill, getpid(), id, 0) == 0)
       usleep(100);
   }
   pause_at("ended");
