@@ -132,5 +132,7 @@ check_musl-jvm() {
     add_jdk $version "$home"
   done
   export TEST_JDKS="11 21"
-  run_cases jvm 'a leak of Deflaters*'
+  run_cases jvm 'a leak of Deflaters*,resident: under 2%*,compilations and queues agree*,a launcher that executes*'
+  run_cases stacks 'Java callers have the JVM*'
+  run_cases holders 'each way of holding*'
 }
