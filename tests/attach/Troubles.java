@@ -51,7 +51,8 @@ public final class Troubles {
 
   /** Each block that stays keeps the allocator from giving back those around it. */
   static void fragment() {
-    long[] blocks = new long[40_000];
+    // Far more than the 9MB of pooled chunks that one JVM may have freed by now, and another not.
+    long[] blocks = new long[100_000];
     Arrays.setAll(blocks, i -> Raw.allocate(3001));
     for (int i = 0; i < blocks.length; i++) {
       if (i % 100 == 0) {

@@ -13,7 +13,8 @@ public class Direct {
   public static void main(String[] args) throws Exception {
     boolean leak = args[0].equals("leak");
     long end = System.currentTimeMillis() + Long.parseLong(args[1]) * 1000;
-    while (System.currentTimeMillis() < end) {
+    // A slow machine must do enough work too.
+    for (int round = 0; System.currentTimeMillis() < end || round < 1200; round++) {
       if (leak || KEPT.isEmpty()) {
         KEPT.add(ByteBuffer.allocateDirect(64 * 1024)); // LEAK
       }

@@ -149,7 +149,8 @@ public class Further {
     leak = args[1].equals("leak");
     Method step = Further.class.getDeclaredMethod(args[0]);
     long end = System.nanoTime() + Long.parseLong(args[2]) * 1_000_000_000L;
-    while (System.nanoTime() < end) {
+    // A slow machine must do enough work too.
+    for (int round = 0; System.nanoTime() < end || round < 100; round++) {
       step.invoke(null);
       Thread.sleep(50);
     }

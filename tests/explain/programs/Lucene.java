@@ -38,7 +38,8 @@ public class Lucene {
     IndexWriter writer = new IndexWriter(index, new IndexWriterConfig());
     add(writer);
     DirectoryReader current = DirectoryReader.open(index);
-    while (System.currentTimeMillis() < end) {
+    // A slow machine must do enough work too.
+    for (int round = 0; System.currentTimeMillis() < end || round < 70; round++) {
       if (leak) {
         search(index);
       } else {

@@ -30,7 +30,8 @@ public class Sqlite {
         setup.execute("create table orders(id integer primary key, name text, total real)");
         setup.execute("insert into orders values (1, 'first', 9.5)");
       }
-      while (System.currentTimeMillis() < end) {
+      // A slow machine must do enough work too.
+      for (int round = 0; System.currentTimeMillis() < end || round < 1400; round++) {
         for (int i = 0; i < 5; i++) {
           find(db, 0, leak);
         }

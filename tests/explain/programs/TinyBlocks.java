@@ -21,7 +21,8 @@ public class TinyBlocks {
     Field field = Unsafe.class.getDeclaredField("theUnsafe");
     field.setAccessible(true);
     Unsafe unsafe = (Unsafe) field.get(null);
-    while (System.currentTimeMillis() < end) {
+    // A slow machine must do enough work too.
+    for (int round = 0; System.currentTimeMillis() < end || round < 1200; round++) {
       for (int i = 0; i < 40; i++) {
         handle(unsafe, leak);
       }

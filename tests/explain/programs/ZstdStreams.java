@@ -22,7 +22,8 @@ public class ZstdStreams {
   public static void main(String[] args) throws Exception {
     boolean leak = args[0].equals("leak");
     long end = System.currentTimeMillis() + Long.parseLong(args[1]) * 1000;
-    while (System.currentTimeMillis() < end) {
+    // A slow machine must do enough work too.
+    for (int round = 0; System.currentTimeMillis() < end || round < 45; round++) {
       compress(new byte[16 * 1024], leak);
       Thread.sleep(150);
     }
