@@ -1,10 +1,13 @@
 #include "shim/snapshot/tracked_memory.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "report/categories.hpp"
 #include "shim/classify/frames.hpp"
 #include "shim/hotspot/heap/lent_blocks.hpp"
+#include "shim/os/files.hpp"
 #include "shim/os/system.hpp"
 #include "shim/proc/address_space.hpp"
 #include "shim/proc/proc.hpp"
@@ -20,6 +23,12 @@ namespace {
 using holders::Allocation;
 using holders::Backing;
 using holders::Origin;
+
+// The first thread's control block is in no stack: what lies below it is the loader's, and in use.
+bool is_of_first_thread(os::Address control_block) {
+  const auto numbers = os::read_memory<std::array<pid_t, 192>>(control_block);
+  return numbers && std::ranges::count(*numbers, getpid()) != 0;
+}
 
 Origin find_origin(const track::SiteRecord& site) {
   const std::string_view category = track::category_names[site.category];
@@ -119,8 +128,8 @@ std::vector<AddressRange> TrackedMemory::dead_ranges() {
       if (part.row == kAllocatorRow || is_hotspots) add_all_but(unseen, {part.start, part.end}, dead);
       // An ended thread's control block still has its table of thread-local storage.
       if (part.row == kUnexplainedRow) {
-        if (const std::optional<os::Address> control = os::control_block_below(part.end))
-          dead.push_back({part.start, *control});
+        const std::optional<os::Address> control = os::control_block_below(part.end);
+        if (control && !is_of_first_thread(*control)) dead.push_back({part.start, *control});
       }
     }
   });

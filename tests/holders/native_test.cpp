@@ -34,6 +34,17 @@ TEST_CASE("the lost blocks of a C program are those that LeakSanitizer reports")
   }
 }
 
+TEST_CASE("the first thread's storage holds its blocks, wherever in a page it ends") {
+  for (int spare_bytes = 0; spare_bytes < 4096; spare_bytes += 512) {
+    Command command{.arguments = {built("loser")}, .environment = kPatient};
+    command.environment["GLIBC_TUNABLES"] = "glibc.rtld.optional_static_tls=" + std::to_string(spare_bytes);
+    Host host(command);
+    host.await_line("ready");
+    CAPTURE(spare_bytes);
+    CHECK(in_state(dump_holders(host), BlockState::lost, "").count == 506);
+  }
+}
+
 TEST_CASE("a search makes no page of a block resident") {
   Host host({.arguments = {built("loser")}, .environment = kPatient});
   host.await_line("ready");
