@@ -66,7 +66,8 @@ bool is_near(std::string_view typed, std::string_view name) {
   constexpr std::size_t kMostSlips = 2;
   constexpr std::size_t kShortName = 4;
   if (stem(typed).size() > stem(name).size() + kMostSlips) return false;
-  if (is_library(typed) && std::max(stem(typed).size(), stem(name).size()) <= kShortName) return false;
+  const bool is_start = stem(name).size() > kShortName && stem(name).starts_with(stem(typed));
+  if (is_library(typed) && stem(typed).size() <= kShortName && !is_start) return false;
   return (!is_library(typed) || is_library(name)) && resembles(stem(typed), stem(name));
 }
 

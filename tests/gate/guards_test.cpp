@@ -115,7 +115,9 @@ TEST_CASE("guards: explain states the change of a diff's Total, whole or cut") {
 TEST_CASE("guards: run keeps the last dump of a killed process, and files that are no dumps") {
   const Project project;
   Snapshot dump = example_snapshot();
-  dump.process = {.pid = 1, .trigger = Trigger::threshold};
+  Process killed({.arguments = {"true"}});
+  killed.finish();
+  dump.process = {.pid = killed.pid(), .trigger = Trigger::threshold};
   project.write_dump("kept.json", dump);
   dump.process = {.pid = 1, .trigger = Trigger::exit};
   project.write_dump("old.1.json", dump);
