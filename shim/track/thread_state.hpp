@@ -21,8 +21,8 @@ struct ThreadState {
   Batch* batch = nullptr;
   std::int32_t calls_until_review = 0;
   std::atomic<PoolId> pool{0};
-  // Another thread of the host has sent this one the dump signal.
-  std::atomic<bool> signalled_by_host{false};
+  // The dump signals that other threads of the host have sent this one, and that it has yet to handle.
+  std::atomic<std::uint8_t> signals_from_host{0};
   // One of the JVM's threads that free what a collection found dead. It never has a batch.
   std::atomic<bool> is_cleaner{false};
   // False in a thread that was running before we came, until it first allocates or frees.

@@ -46,7 +46,10 @@ bool is_hosts_own(const siginfo_t& info, const Forwarding& host) {
   const bool is_from_us = info.si_pid == os::system_call(SYS_getpid);
   const bool is_for_this_thread =
       (info.si_code == SI_TKILL && is_from_us) || (info.si_code == SI_USER && info.si_pid == 0);
-  if (is_for_this_thread && track::this_thread.signalled_by_host.exchange(false)) return true;
+  if (is_for_this_thread && track::this_thread.signals_from_host != 0) {
+    --track::this_thread.signals_from_host;
+    return true;
+  }
   if (host.suspends_jvm_threads) return info.si_code == SI_TKILL && is_from_us;
   switch (info.si_code) {
     case SI_USER:
@@ -166,7 +169,10 @@ void exchange_host_action(const struct sigaction* action, struct sigaction* old_
 }
 
 void note_host_signal(pthread_t thread, int signal) {
-  if (signal != 0 && signal == shared_signal) track::state_of(thread).signalled_by_host = true;
+  if (signal == 0 || signal != shared_signal) return;
+  // One can be on its way to the handler, and one pending. The kernel merges any more with that.
+  std::atomic<std::uint8_t>& count = track::state_of(thread).signals_from_host;
+  if (count < 2) ++count;
 }
 
 }  // namespace memstat::dump
