@@ -82,12 +82,19 @@ void reset_signals_after_vfork(void) {
   pause_at("reset");
 }
 
-static void* allocate_with_little_stack(void* unused) {
-  char used[8 * KB];
+static void allocate_with_little_stack(void) {
+  char used[2 * KB];
   explicit_bzero(used, sizeof used);
   churn();
   have_had_a_thread();
-  kill(getpid(), SIGUSR2);
+}
+
+static void* use_little_stack(void* unused) {
+  char used[6 * KB];
+  explicit_bzero(used, sizeof used);
+  allocate_with_little_stack();
+  // The kernel's frame for a signal takes 3.4 KB with AVX-512.
+  raise(SIGUSR2);
   return unused;
 }
 
@@ -96,7 +103,7 @@ void use_the_smallest_stack(void) {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   EXPECT(pthread_attr_setstacksize(&attributes, 16 * KB) == 0);
-  EXPECT(pthread_create(&thread, &attributes, allocate_with_little_stack, NULL) == 0);
+  EXPECT(pthread_create(&thread, &attributes, use_little_stack, NULL) == 0);
   pthread_join(thread, NULL);
 }
 
