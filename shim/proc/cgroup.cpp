@@ -192,8 +192,15 @@ void MemoryCgroup::add_swap(Cgroup& parts, std::string_view statistics) const {
 }
 
 std::optional<Cgroup> MemoryCgroup::read_parts(Bytes own_anonymous_bytes) {
-  const std::optional<std::string> text = read_statistics();
-  const std::optional<Bytes> charge_bytes = read_charge_bytes();
+  std::optional<std::string> text;
+  std::optional<Bytes> charge_bytes = read_charge_bytes();
+  // The two files belong together only if the charge stood nearly still between them.
+  for (int tries = 0; tries < 3 && charge_bytes; ++tries) {
+    const Bytes before_bytes = *charge_bytes;
+    text = read_statistics();
+    charge_bytes = read_charge_bytes();
+    if (charge_bytes && std::abs(*charge_bytes - before_bytes) <= before_bytes / 200) break;
+  }
   if (!text || !charge_bytes) return std::nullopt;
   const std::string_view statistics = *text;
   const auto figure = [&](std::string_view v1_key, std::string_view v2_key) {
@@ -204,12 +211,15 @@ std::optional<Cgroup> MemoryCgroup::read_parts(Bytes own_anonymous_bytes) {
                .charge_bytes = *charge_bytes,
                .high_bytes = high_bytes_};
   const Bytes anonymous_bytes = figure("total_rss", "anon");
-  parts.process_bytes = std::min(own_anonymous_bytes, anonymous_bytes);
-  parts.other_processes_bytes = anonymous_bytes - parts.process_bytes;
+  parts.other_processes_bytes = std::max<Bytes>(0, anonymous_bytes - own_anonymous_bytes);
   parts.shared_memory_bytes = figure("total_shmem", "shmem");
   parts.page_cache_bytes = std::max<Bytes>(0, figure("total_cache", "file") - parts.shared_memory_bytes);
   add_kernel(parts, statistics);
   add_swap(parts, statistics);
+  // memory.stat is brought up to date lazily, while the charge and our own figure are current.
+  const Bytes unlisted_bytes = *charge_bytes - anonymous_bytes - parts.shared_memory_bytes -
+                               parts.page_cache_bytes - parts.kernel_bytes.value_or(0);
+  parts.process_bytes = std::min(own_anonymous_bytes, anonymous_bytes + std::max<Bytes>(0, unlisted_bytes));
 
   const Bytes working_set_bytes = *charge_bytes - figure("total_inactive_file", "inactive_file");
   parts.working_set_bytes = std::max<Bytes>(0, working_set_bytes);

@@ -124,6 +124,11 @@ TEST_CASE("cgroup: v2 in a container's own namespace") {
                                .working_set_bytes = 800});
   // The kernel's two counts can be a little apart.
   CHECK(tree.parts(610).other_processes_bytes == 0);
+  CHECK(tree.parts(610).process_bytes == 600);
+  // The statistics lag behind the charge.
+  tree.put("sys/fs/cgroup/memory.current", "1040\n");
+  CHECK(tree.parts(630).process_bytes == 630);
+  CHECK(tree.parts(700).process_bytes == 640);
 
   tree.put("sys/fs/cgroup/memory.stat", statistics);
   CHECK(tree.parts().kernel_bytes == 60);
