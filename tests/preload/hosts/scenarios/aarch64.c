@@ -13,6 +13,13 @@ __asm__(
     "1: ldp x19, x20, [sp, 16]; ldp x29, x30, [sp], 32\n"
     "ret\n");
 
+__asm__(
+    ".pushsection .rodata\n"
+    ".balign 4\n"
+    ".globl kWildCaller\n"
+    "kWildCaller: stp x29, x30, [sp, -16]!; mov x29, 1; blr x1; ldp x29, x30, [sp], 16; ret\n"
+    ".popsection\n");
+
 int first_pthread_kill(pthread_t thread, int number);
 __asm__(".symver first_pthread_kill, pthread_kill@GLIBC_2.17");
 

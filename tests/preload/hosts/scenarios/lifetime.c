@@ -89,8 +89,15 @@ static void allocate_with_little_stack(void) {
   have_had_a_thread();
 }
 
+// glibc takes no less than 128 KB on Arm.
+static size_t smallest_stack_bytes(void) {
+  const size_t least = sysconf(_SC_THREAD_STACK_MIN);
+  return least > 16 * KB ? least : 16 * KB;
+}
+
 static void* use_little_stack(void* unused) {
-  char used[6 * KB];
+  // Arm's frames are larger.
+  char used[smallest_stack_bytes() - (smallest_stack_bytes() > 16 * KB ? 14 : 10) * KB];
   explicit_bzero(used, sizeof used);
   allocate_with_little_stack();
   // The kernel's frame for a signal takes 3.4 KB with AVX-512.
@@ -102,7 +109,7 @@ void use_the_smallest_stack(void) {
   pthread_t thread = 0;
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
-  EXPECT(pthread_attr_setstacksize(&attributes, 16 * KB) == 0);
+  EXPECT(pthread_attr_setstacksize(&attributes, smallest_stack_bytes()) == 0);
   EXPECT(pthread_create(&thread, &attributes, use_little_stack, NULL) == 0);
   pthread_join(thread, NULL);
 }

@@ -129,10 +129,9 @@ void unwind_through_cpp(void) {
 }
 
 void allocate_from_generated_code(void) {
-  // push %rbp; mov $1, %ebp; call *%rsi; pop %rbp; ret
-  static const unsigned char code[] = {0x55, 0xbd, 1, 0, 0, 0, 0xff, 0xd6, 0x5d, 0xc3};
   void* page = mmap(NULL, 4 * KB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  memcpy(page, code, sizeof code);
+  memcpy(page, kWildCaller, sizeof kWildCaller);
+  __builtin___clear_cache(page, (char*)page + sizeof kWildCaller);
   EXPECT(mprotect(page, 4 * KB, PROT_READ | PROT_EXEC) == 0);
   EXPECT(((void* (*)(size_t, void*))page)(1031, malloc) != NULL);
   EXPECT(((void* (*)(const char*, void*))page)("sixteen letters!", strdup) != NULL);

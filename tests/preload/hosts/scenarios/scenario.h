@@ -27,9 +27,11 @@ void stop_workers(void);
 // Allocates, grows and frees some blocks, and a mapping.
 void churn(void);
 
-// These three are in the processor's file.
+// These four are in the processor's file.
 // Calls allocate(bytes) once from each of that many places, up to a million.
 void call_from_many_sites(void* (*allocate)(size_t), size_t bytes, size_t sites);
+// Code that calls its second argument, with a frame pointer of 1.
+extern const unsigned char kWildCaller[20];
 // glibc's oldest version of it.
 int old_pthread_kill(pthread_t thread, int number);
 typedef struct {

@@ -13,6 +13,9 @@ __asm__(
     "1: pop %rax; pop %rbp; pop %rbx\n"
     "ret\n");
 
+// push %rbp; mov $1, %ebp; call *%rsi; pop %rbp; ret
+const unsigned char kWildCaller[] = {0x55, 0xbd, 1, 0, 0, 0, 0xff, 0xd6, 0x5d, 0xc3};
+
 int first_pthread_kill(pthread_t thread, int number);
 __asm__(".symver first_pthread_kill, pthread_kill@GLIBC_2.2.5");
 
