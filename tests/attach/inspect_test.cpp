@@ -62,7 +62,10 @@ void check_kind(const std::string& kind, const Jdk& jdk, const Inspection& found
 void check_against_preload(const Jdk& jdk, const Arguments& kinds) {
   CAPTURE(jdk.version);
   Process plain(troubles(jdk, kinds));
-  Host preloaded(troubles(jdk, kinds));
+  Command to_preload = troubles(jdk, kinds);
+  // It keeps its own budget, whatever inspect asks for.
+  to_preload.environment["MEMSTAT_HOLDERS_BUDGET"] = "100s";
+  Host preloaded(to_preload);
   plain.await_line("ready");
   preloaded.await_line("ready");
   const Inspection found = inspect(plain.pid());

@@ -1,4 +1,6 @@
 // The figures for small native programs, to the byte.
+#include <unistd.h>
+
 #include "tests/preload/libc.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/host.hpp"
@@ -25,7 +27,7 @@ const std::vector<Expected> kEntryPoints = {
     {"via_aligned_alloc", 1088},
     {"via_memalign", 1031},
     {"via_valloc", 1033},
-    {"via_pvalloc", 8192},
+    {"via_pvalloc", std::max<Bytes>(8192, getpagesize())},
     {on_musl() ? "strdup" : "via_strdup", 18},
     {"via_posix_memalign", 1039},
 };

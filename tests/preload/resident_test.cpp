@@ -42,7 +42,7 @@ TEST_CASE("resident: only a block's written pages count") {
   const Snapshot snapshot = dump_after({"sparse_block"});
   INFO(describe(snapshot));
   CHECK(category(snapshot, "Program").malloc.bytes == 64 * kMB);
-  CHECK(is_near(resident_bytes(snapshot, RowKind::category, "Program"), 10 * kMB, 8 * kKB));
+  CHECK(is_near(resident_bytes(snapshot, RowKind::category, "Program"), 10 * kMB, 2 * kPageBytes));
   CHECK(is_near(snapshot.resident.unexplained_bytes, 0, 64 * kKB));
   CHECK(resident_bytes(snapshot, RowKind::library, on_musl() ? "libc.so" : "libc.so.6") > 0);
   CHECK(resident_bytes(snapshot, RowKind::stacks) > 0);
@@ -88,7 +88,7 @@ TEST_CASE("resident: files go by path, without their page cache") {
 
 TEST_CASE("resident: very many files share their folder's row") {
   const Snapshot snapshot = dump_after({"many_files"});
-  CHECK(resident_bytes(snapshot, RowKind::file, "/segments/") == 4 * kKB * 1500);
+  CHECK(resident_bytes(snapshot, RowKind::file, "/segments/") == kPageBytes * 1500);
   CHECK(resident_bytes(snapshot, RowKind::file, "/segments/*") > 0);
   CHECK(snapshot.resident.rows.size() < 600);
   CHECK(snapshot.resident.mapping_count > 1500);
@@ -98,7 +98,7 @@ TEST_CASE("resident: freed memory that glibc holds is the allocator's") {
   const std::string step = GENERATE("fragment_main", "fragment_thread");
   const Snapshot snapshot = dump_after({step});
   CAPTURE(step, describe(snapshot));
-  CHECK(is_near(resident_bytes(snapshot, RowKind::category, "Program"), 32 * kKB * 52, 8 * kKB));
+  CHECK(is_near(resident_bytes(snapshot, RowKind::category, "Program"), 32 * kKB * 52, 2 * kPageBytes));
   CHECK(is_near(resident_bytes(snapshot, RowKind::allocator), 32 * kKB * (2560 - 52)));
   CHECK(is_near(snapshot.resident.unexplained_bytes, 0, 64 * kKB));
   CHECK(snapshot.resident.allocator == "glibc");

@@ -1,6 +1,8 @@
 // Running the functions of hosts/scenarios.
 #pragma once
 
+#include <unistd.h>
+
 #include "tests/support/catch.hpp"
 #include "tests/support/host.hpp"
 
@@ -11,6 +13,8 @@ inline Command scenario(Arguments arguments, Variables environment = {}) {
   arguments.insert(arguments.begin(), native_host("scenarios"));
   return {.arguments = std::move(arguments), .environment = std::move(environment)};
 }
+
+inline const Bytes kPageBytes = getpagesize();
 
 inline bool is_near(Bytes bytes, Bytes expected_bytes, Bytes slack_bytes = 256 * kKB) {
   return std::abs(bytes - expected_bytes) <= slack_bytes;

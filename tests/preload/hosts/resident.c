@@ -38,7 +38,7 @@ static void sparse_block(void) {
   char* block = kept = malloc(64 * kMB);
   memset(block, 1, 10 * kMB);
   read_pages(block + 10 * kMB, 20 * kMB);
-  untouched = block + 40 * kMB - (size_t)block % kPage;
+  untouched = block + 40 * kMB - (size_t)block % getpagesize();
 }
 
 // 8 MB by raw system call and 6 MB by mmap, which the kernel merges into one mapping.
