@@ -150,8 +150,8 @@ TEST_CASE("a deep stack that recurs is told from one that only has its stale fra
     if (site.frames.at(0).function == "allocate_a_byte")
       blocks_by_caller[site.frames.at(2).function] += site.malloc->count;
   }
-  CHECK(blocks_by_caller["recurse"] == 2 * 64 * 300);
-  CHECK(blocks_by_caller["alternate_stacks"] == 2 * 64);
+  CHECK(blocks_by_caller["recurse"] == Count{2} * 64 * 300);
+  CHECK(blocks_by_caller["alternate_stacks"] == Count{2} * 64);
   finish_cleanly(host);
 }
 
