@@ -98,8 +98,8 @@ check_musl-aarch64() {
   make_musl_bed aarch64 trixie
   emulate "$bed/build/analyzer/memstat" "${musl_hosts[@]/#/$PWD/}"
   local left_out=(
-    # They execute themselves, or limit QEMU's memory.
-    '*no address space left*' 'a terminal*'
+    # They execute themselves, leave QEMU no memory or mappings, or need Arm's strip.
+    '*no address space left*' 'a terminal*' '*limit of mappings*' 'a stripped library*'
     # QEMU has no seccomp, a thread of its own, and other numbers for real-time signals.
     'a refused system call*' 'a kernel without*' '*pid changes*' '*makes no system call' '*unshare*' 'MEMSTAT_SIGNAL*'
     '*limit of descriptors*'
