@@ -45,6 +45,12 @@ TEST_CASE("the first thread's storage holds its blocks, wherever in a page it en
   }
 }
 
+TEST_CASE("a program without a JVM gets no note about one") {
+  Host host({.arguments = {built("loser")}, .environment = kPatient});
+  host.await_line("ready");
+  CHECK_THAT(describe(dump_holders(host)), !contains("JVM's"));
+}
+
 TEST_CASE("a search makes no page of a block resident") {
   Host host({.arguments = {built("loser")}, .environment = kPatient});
   host.await_line("ready");

@@ -7,6 +7,7 @@
 
 #include "shim/hotspot/classes/graph.hpp"
 #include "shim/hotspot/classes/name_pattern.hpp"
+#include "shim/hotspot/libjvm.hpp"
 
 namespace memstat::hotspot::classes {
 namespace {
@@ -135,6 +136,7 @@ void Census::write_to(Snapshot& snapshot) const {
 }  // namespace
 
 void add_census(Snapshot& snapshot) {
+  if (libjvm() == nullptr) return;
   const auto note = [&](const char* reason) { snapshot.notes.push_back({feature::kClasses, reason}); };
   for (int attempt = 1; attempt <= kAttempts; ++attempt) {
     std::optional<Graph> graph = Graph::find();
