@@ -220,7 +220,10 @@ AgentFunction find_first_copy() {
 
 // HotSpot calls it on its attach thread, one request at a time, in native code. A JavaVM starts with its
 // table of functions, which is in libjvm.
-MEMSTAT_EXPORT int Agent_OnAttach(const void* const* vm, const char* options, void* reserved) noexcept {
+// jvmti.h declares that name with other types.
+MEMSTAT_EXPORT int on_attach(const void* const* vm, const char* options, void* reserved) noexcept
+    asm("Agent_OnAttach");
+int on_attach(const void* const* vm, const char* options, void* reserved) noexcept {
   // The first copy may be this one.
   static constinit bool is_passing_on = false;
   if (const AgentFunction first = is_passing_on ? nullptr : find_first_copy()) {

@@ -5,6 +5,7 @@
 #include "shim/dump/dump.hpp"
 #include "shim/dump/queries.hpp"
 #include "shim/hooks/threads.hpp"
+#include "shim/os/files.hpp"
 #include "shim/os/lock.hpp"
 #include "shim/runtime/config.hpp"
 #include "shim/runtime/own_thread.hpp"
@@ -18,6 +19,7 @@ namespace {
 
 void restart_after_fork() {
   os::free_locks_after_fork();
+  os::close_inherited_descriptors();
   dump::forget_reporter_after_fork();
   dump::update_config_after_fork();
   dump::restart_dumps_after_fork();

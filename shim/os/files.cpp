@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <cstring>
@@ -13,6 +14,18 @@
 #include "shim/os/system.hpp"
 
 namespace memstat::os {
+namespace {
+
+// No program appends to a file that it only reads, so these tell a descriptor of ours from the host's.
+constexpr int kOurReadFlags = O_RDONLY | O_APPEND | O_NONBLOCK;
+// Each plus 1. They stay after a close, since fork copies descriptors and memory at different moments.
+constinit std::array<std::atomic<int>, 8> recent_numbers{};
+
+int with_our_flags(int flags) {
+  return flags | ((flags & O_ACCMODE) == O_RDONLY ? kOurReadFlags : O_NONBLOCK);
+}
+
+}  // namespace
 
 std::optional<FileIdentity> identify(int descriptor) {
   struct stat status {};
@@ -22,9 +35,21 @@ std::optional<FileIdentity> identify(int descriptor) {
 
 Descriptor::Descriptor(const std::string& path, int flags)
     : number_(static_cast<int>(
-          system_call(SYS_openat, AT_FDCWD, path.c_str(), flags | O_CLOEXEC | O_NONBLOCK, 0644))),
+          system_call(SYS_openat, AT_FDCWD, path.c_str(), with_our_flags(flags) | O_CLOEXEC, 0644))),
       identity_(identify(number_)) {
-  if (number_ < 0) errno = -number_;
+  if (number_ < 0) {
+    errno = -number_;
+  } else {
+    recent_numbers[number_ % recent_numbers.size()] = number_ + 1;
+  }
+}
+
+void close_inherited_descriptors() {
+  for (std::atomic<int>& recent : recent_numbers) {
+    const int number = recent.exchange(0) - 1;
+    const long flags = number < 0 ? -1 : system_call(SYS_fcntl, number, F_GETFL);
+    if (flags >= 0 && (flags & (O_ACCMODE | kOurReadFlags)) == kOurReadFlags) system_call(SYS_close, number);
+  }
 }
 
 int Descriptor::number() const {

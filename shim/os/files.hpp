@@ -39,6 +39,9 @@ class Descriptor {
   std::optional<FileIdentity> identity_;
 };
 
+// In the child of a fork: closes the files that another thread was reading just then.
+void close_inherited_descriptors();
+
 // Empty, with errno set, where the file cannot be read or is larger than the limit.
 std::optional<std::string> read_file(const std::string& path, std::size_t limit_bytes = 1 << 20);
 

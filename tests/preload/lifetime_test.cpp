@@ -18,6 +18,10 @@ TEST_CASE("a host sees the same descriptors, signals, errno and status") {
   }
 }
 
+TEST_CASE("a forked child keeps none of the files that a dump was reading", "[full]") {
+  survive_constant_dumps(scenario({"fork_during_dumps"}));
+}
+
 TEST_CASE("a single-threaded program gives a dump while it sleeps") {
   Host host({.arguments = {"sleep", "1000"}});
   const std::string process = "/proc/" + std::to_string(host.pid());

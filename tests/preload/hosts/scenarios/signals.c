@@ -178,6 +178,29 @@ static void* print_state(void* unused) {
   return unused;
 }
 
+static int count_open_proc_files(void) {
+  int count = 0;
+  for (int descriptor = STDERR_FILENO + 1; descriptor < 16; ++descriptor) {
+    char link[32];
+    char path[8] = "";
+    snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
+    count += readlink(link, path, 6) == 6 && strcmp(path, "/proc/") == 0;
+  }
+  return count;
+}
+
+void fork_during_dumps(void) {
+  have_had_a_thread();
+  for (long round = 0; keeps_going(round, 200); ++round) {
+    const pid_t child = fork();
+    if (child == 0) _exit(count_open_proc_files());
+    int status = -1;
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+    }
+    EXPECT(status == 0);
+  }
+}
+
 void print_what_a_host_can_see(void) {
   printf("errno %d\n", errno);
   sigset_t blocked;
