@@ -16,13 +16,14 @@
 namespace memstat::os {
 namespace {
 
+constexpr int kWriteFlags = O_WRONLY | O_RDWR;
 // No program appends to a file that it only reads, so these tell a descriptor of ours from the host's.
 constexpr int kOurReadFlags = O_RDONLY | O_APPEND | O_NONBLOCK;
 // Each plus 1. They stay after a close, since fork copies descriptors and memory at different moments.
 constinit std::array<std::atomic<int>, 8> recent_numbers{};
 
 int with_our_flags(int flags) {
-  return flags | ((flags & O_ACCMODE) == O_RDONLY ? kOurReadFlags : O_NONBLOCK);
+  return flags | ((flags & kWriteFlags) == 0 ? kOurReadFlags : O_NONBLOCK);
 }
 
 }  // namespace
@@ -48,7 +49,8 @@ void close_inherited_descriptors() {
   for (std::atomic<int>& recent : recent_numbers) {
     const int number = recent.exchange(0) - 1;
     const long flags = number < 0 ? -1 : system_call(SYS_fcntl, number, F_GETFL);
-    if (flags >= 0 && (flags & (O_ACCMODE | kOurReadFlags)) == kOurReadFlags) system_call(SYS_close, number);
+    if (flags >= 0 && (flags & (kWriteFlags | kOurReadFlags)) == kOurReadFlags)
+      system_call(SYS_close, number);
   }
 }
 
