@@ -17,8 +17,9 @@ namespace memstat::os {
 namespace {
 
 constexpr int kWriteFlags = O_WRONLY | O_RDWR;
-// No program appends to a file that it only reads, so these tell a descriptor of ours from the host's.
-constexpr int kOurReadFlags = O_RDONLY | O_APPEND | O_NONBLOCK;
+// No program syncs the writes to a file that it only reads, so these tell our descriptors from the host's.
+// Unlike appending, it needs no permission from SELinux.
+constexpr int kOurReadFlags = O_RDONLY | O_DSYNC | O_NONBLOCK;
 // Each plus 1. They stay after a close, since fork copies descriptors and memory at different moments.
 constinit std::array<std::atomic<int>, 8> recent_numbers{};
 
@@ -49,7 +50,7 @@ void close_inherited_descriptors() {
   for (std::atomic<int>& recent : recent_numbers) {
     const int number = recent.exchange(0) - 1;
     const long flags = number < 0 ? -1 : system_call(SYS_fcntl, number, F_GETFL);
-    if (flags >= 0 && (flags & (kWriteFlags | kOurReadFlags)) == kOurReadFlags)
+    if (flags >= 0 && (flags & (kWriteFlags | O_SYNC | O_NONBLOCK)) == kOurReadFlags)
       system_call(SYS_close, number);
   }
 }

@@ -146,7 +146,7 @@ static void no_pagemap(void) {
 }
 
 static void no_proc(void) {
-  refuse(SYS_openat, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  refuse(SYS_openat, O_RDONLY | O_CLOEXEC | O_DSYNC | O_NONBLOCK);
 }
 
 static pthread_barrier_t pool_started;
