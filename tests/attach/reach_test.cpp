@@ -1,4 +1,5 @@
 // Which JVMs can be entered, and what is said of the others.
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "tests/attach/support.hpp"
@@ -48,12 +49,13 @@ pid_t child_of(const Process& process) {
   return std::stoi(read_file("/proc/" + pid + "/task/" + pid + "/children"));
 }
 
-// A /tmp of its own with the classes in it, and no sight of the library.
-std::string private_tmp(const std::string& options) {
-  return "cd '" + troubles_folder().string() + "' && mount -t tmpfs -o " + options +
-         " none /tmp && cp ./*.class /tmp && cd /tmp && mount -t tmpfs none /var/tmp && { mount -t tmpfs "
-         "none '" +
-         shim_path().parent_path().string() + "' 2>/dev/null || true; }";
+// A /tmp of its own with the classes in it, and no sight of the library. The JDK stays, even from under /tmp.
+std::string private_tmp(const Jdk& jdk, const std::string& options) {
+  return fmt::format(
+      R"(cd '{0}' && {{ mount -t tmpfs -o {1} none /tmp && mount -t tmpfs none /var/tmp && mkdir -p '{2}' &&
+    mount --no-canonicalize --rbind /proc/self/fd/9 '{2}'; }} 9<'{2}' && cp ./*.class /tmp && cd /tmp &&
+    {{ mount -t tmpfs none '{3}' 2>/dev/null || true; }})",
+      troubles_folder().string(), options, jdk.home.string(), shim_path().parent_path().string());
 }
 
 }  // namespace
@@ -61,8 +63,8 @@ std::string private_tmp(const std::string& options) {
 TEST_CASE("a JVM in other mount and pid namespaces is inspected and attached") {
   for (const Jdk& jdk : jdks({8, 21})) {
     CAPTURE(jdk.version);
-    const auto command =
-        contained(private_tmp(jdk.version == 8 ? "exec" : "noexec"), troubles(jdk, {"zlib"}, {}, "/tmp"));
+    const auto command = contained(private_tmp(jdk, jdk.version == 8 ? "exec" : "noexec"),
+                                   troubles(jdk, {"zlib"}, {}, "/tmp"));
     if (!command) return;
     Process container(*command);
     container.await_line("ready");
@@ -184,7 +186,7 @@ TEST_CASE("a JVM that is about to reach its limit is not pushed over it") {
       printf '%s 990000000\n' anon total_rss >memory.stat && printf '%s 0\n' file shmem total_cache total_shmem >>memory.stat)
     done; done)";
   for (const Jdk& jdk : jdks({17})) {
-    const auto command = contained(private_tmp("rw") + " && " + full_cgroup,
+    const auto command = contained(private_tmp(jdk, "rw") + " && " + full_cgroup,
                                    troubles(jdk, {}, {"-XX:-UseContainerSupport"}, "/tmp"));
     if (!command) return;
     Process container(*command);
@@ -216,7 +218,7 @@ TEST_CASE("a stopped JVM, a thread and an ended process are refused") {
 TEST_CASE("a JVM with a read-only /tmp is refused") {
   for (const Jdk& jdk : jdks({17})) {
     const auto command =
-        contained(private_tmp("rw") + " && mount -o remount,ro /tmp", troubles(jdk, {}, {}, "/tmp"));
+        contained(private_tmp(jdk, "rw") + " && mount -o remount,ro /tmp", troubles(jdk, {}, {}, "/tmp"));
     if (!command) return;
     Process container(*command);
     container.await_line("ready");
