@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "scenario.h"
@@ -124,13 +125,20 @@ void reuse_descriptors(void) {
 }
 
 // Waits until the shim's thread has a dump's file open, and takes its number for the file "data".
+// By the size, since a folder that the shim lists has a large offset too.
+static int is_early_in_a_dump(int descriptor) {
+  struct stat file;
+  return (fcntl(descriptor, F_GETFL) & O_ACCMODE) == O_WRONLY && fstat(descriptor, &file) == 0 &&
+         file.st_size >= (off_t)(100 * KB) && file.st_size < (off_t)(2000 * KB);
+}
+
 void take_over_the_dumps_descriptor(void) {
   call_from_many_sites(malloc, 7, 20000);
   // Before the shim has a thread, which could hold the lowest number just then.
   const int data = open("data", O_RDWR | O_CREAT, 0600);
   have_had_a_thread();
   const int taken = data + 1;
-  for (off_t written = 0; written < (off_t)(100 * KB); written = lseek(taken, 0, SEEK_CUR)) {
+  while (!is_early_in_a_dump(taken)) {
     kill(getpid(), SIGUSR2);
     usleep(100);
   }
