@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "shim/os/system.hpp"
 #include "shim/proc/proc.hpp"
@@ -47,16 +48,32 @@ void parse_figure(std::string_view line, KernelMapping& mapping) {
 bool for_each_kernel_mapping(const std::string& path,
                              const std::function<void(const KernelMapping&)>& visit) {
   std::optional<KernelMapping> mapping;
+  Address seen_end = 0;
+  std::int64_t seen_rss_bytes = 0;
+  // The kernel lists a mapping again where it has grown meanwhile, as a heap of glibc's often has.
+  const auto visit_new_part = [&] {
+    if (!mapping || mapping->end <= seen_end) return;
+    const std::int64_t before_bytes = std::exchange(seen_rss_bytes, mapping->rss_bytes.value_or(0));
+    if (mapping->start < seen_end) {
+      mapping->offset += static_cast<std::int64_t>(seen_end - mapping->start);
+      mapping->start = seen_end;
+      const auto new_bytes = static_cast<std::int64_t>(mapping->end - seen_end);
+      if (mapping->rss_bytes)
+        mapping->rss_bytes = std::clamp<std::int64_t>(seen_rss_bytes - before_bytes, 0, new_bytes);
+    }
+    seen_end = mapping->end;
+    visit(*mapping);
+  };
   const bool was_read = for_each_line(path, [&](std::string_view line) {
     // Keys start with a capital, and addresses are in lower case.
     if (line.empty() || (line[0] >= 'A' && line[0] <= 'Z')) {
       if (mapping) parse_figure(line, *mapping);
       return;
     }
-    if (mapping) visit(*mapping);
+    visit_new_part();
     mapping = parse_mapping(line);
   });
-  if (was_read && mapping) visit(*mapping);
+  if (was_read) visit_new_part();
   return was_read;
 }
 

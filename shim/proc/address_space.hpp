@@ -31,7 +31,7 @@ struct KernelMapping {
   bool is_file() const { return name.starts_with('/'); }
 };
 
-// Reads a maps or smaps file. False, with errno set, where it cannot be read.
+// Reads a maps or smaps file, and gives no address twice. False, with errno set, where it cannot be read.
 bool for_each_kernel_mapping(const std::string& path, const std::function<void(const KernelMapping&)>& visit);
 
 // What brk has added to the program. Empty where that is not known.

@@ -10,7 +10,7 @@ endif
 
 executable(
   'limit_tests',
-  files('cgroup_test.cpp', 'explain_test.cpp', 'jvm_test.cpp', 'restart_test.cpp'),
+  files('cgroup_test.cpp', 'explain_test.cpp', 'jvm_test.cpp', 'mappings_test.cpp', 'restart_test.cpp'),
   dependencies: test_support,
   link_with: [core, checked_locks],
   override_options: suite_options,
