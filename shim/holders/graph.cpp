@@ -106,7 +106,9 @@ bool Graph::take(Block& block, HolderId holder, bool is_exact) {
     if (!outlives_collection) return false;
   }
   // A JNIEnv or a JNI reference points into one of HotSpot's blocks, and from there to all the others.
-  if (!is_exact && block.origin == Origin::unknown && !traits_[holder].is_doubtful && !has_claimed_noted_ &&
+  // A mapped file is so large that stale words point into it.
+  const bool is_easily_hit = block.origin == Origin::unknown || block.backing == Backing::file;
+  if (!is_exact && is_easily_hit && !traits_[holder].is_doubtful && !has_claimed_noted_ &&
       noted_.size() < kMostNoted) {
     note(block, holder);
     return false;
