@@ -229,6 +229,19 @@ TEST_CASE("a long wait for a collection is no leak, if short ones freed what cam
   CHECK(with([](int second) { return second < 5 ? 8 : 2 * (second - 5); }) == "growth Other 110");
 }
 
+TEST_CASE("a dump just after a collection tells by the site whether the wait is intended") {
+  const auto alarms_for = [](const std::string& category, const std::string& function) {
+    Snapshot dump = in_seconds(dump_after(10, category, [](int second) { return second % 5 * 15; }));
+    dump.categories[0].freed_after_gc_bytes = 120 * kMB;
+    dump.sites = {{category, {{.function = function, .library = "lib.so"}}, Blocks{.peak_bytes = 60 * kMB}}};
+    CHECK_THAT(verdict({dump}), contains("awaiting-gc"));
+    return alarms({dump});
+  };
+  CHECK(alarms_for("Lib jnidispatch", "Java_com_sun_jna_Native_malloc").empty());
+  CHECK(alarms_for("Other", "Unsafe_AllocateMemory0").empty());
+  CHECK(alarms_for("Zlib", "deflateInit2_") == "awaiting-gc Zlib 60");
+}
+
 TEST_CASE("a cache whose evicted buffers wait for a collection is level") {
   // Each low is sampled a little after its collection.
   const std::array<Bytes, 18> megabytes = {5,  11, 16, 22, 29, 37, 38, 44, 54,
