@@ -24,7 +24,7 @@ constinit bool has_java_stacks = false;
 constinit track::KeyTable<std::uint32_t, 4 * track::kMaxSites> path_numbers;
 constinit std::uint32_t path_count = 0;
 
-// For each call of the allocator, a deep stack that it has had lately. Null at a depth where none would pay.
+// Deep stacks that have come by lately. Null at a depth where none would pay.
 using Trails = std::array<Trail, 1024>;
 constinit std::atomic<Trails*> trails{nullptr};
 constexpr int kLeastDepthForTrails = 4;
@@ -112,7 +112,9 @@ template <bool MovesFreely>
 [[gnu::noinline]] track::AccountId follow_trail(Trails& all, const Step* step, const os::Caller& caller) {
   const track::ThreadState& thread = track::this_thread;
   const std::uint32_t context = steps_generation | thread.pool.load(std::memory_order_relaxed);
-  Trail& trail = all[((caller.cursor.pc + context) * 0x9e3779b97f4a7c15 >> 40) % all.size()];
+  // Different stacks seldom reach a call at the same height, and the threads of a pool do.
+  const os::Address height = thread.stack_end - caller.cursor.sp;
+  Trail& trail = all[((caller.cursor.pc + context + (height << 20)) * 0x9e3779b97f4a7c15 >> 40) % all.size()];
   if (const track::AccountId account = trail.account_of(caller.cursor, thread.stack_end, context))
     return account;
   if (++trail_misses == kMissesBetweenTrails) {
