@@ -12,9 +12,7 @@ namespace memstat::track {
 }
 
 [[gnu::always_inline]] inline void add_block(const void* pointer, Block block) {
-  if (block.bytes >= BlockMap::kLargeSliceBytes) [[unlikely]] {
-    block.bytes = std::min(block.bytes, BlockMap::kMaxBytes);
-  }
+  block.bytes = std::min(block.bytes, BlockMap::kMaxBytes);
   Block stale;
   if (!block_map.insert(os::address_of(pointer), block, stale)) [[unlikely]] {
     return;
