@@ -57,6 +57,7 @@ void BlockTable::look_for(const std::function<bool(const Block&)>& is_wanted) {
   highest_ = 0;
   for (const Block& block : blocks_) {
     if (!is_wanted(block)) continue;
+    if (highest_ == 0) lowest_ = block.start;
     highest_ = std::max(highest_, block.end() + 1);
     const std::size_t first = start_of(block) >> kGranuleBits;
     const std::size_t last = std::min(block.end() >> kGranuleBits, first + kFilterBits);

@@ -55,8 +55,9 @@ class BlockTable {
   void look_for(const std::function<bool(const Block&)>& is_wanted);
   // The block that the address is in, or null.
   Block* find(Address address) {
+    if (address < lowest_ || address >= highest_) return nullptr;
     const std::size_t bit = address >> kGranuleBits & (kFilterBits - 1);
-    return address < highest_ && (filter_[bit / 64] >> bit % 64 & 1) != 0 ? search(address) : nullptr;
+    return (filter_[bit / 64] >> bit % 64 & 1) != 0 ? search(address) : nullptr;
   }
   Block* search(Address address);
   // From the first block that ends after the address.
@@ -71,6 +72,7 @@ class BlockTable {
   // Every so many starts, which are few enough to stay in the cache.
   std::vector<Address> samples_;
   std::vector<std::uint64_t> filter_;
+  Address lowest_ = 0;
   Address highest_ = 0;
   std::size_t last_found_ = 0;
   std::map<Address, Bytes> committed_bytes_;

@@ -20,6 +20,19 @@ bool is_next_chunk(const Block& block, Address pointer) {
          pointer == block.start + os::chunk_bytes(block.bytes) - 2 * os::kChunkHeaderBytes;
 }
 
+// From the first of the queue on, the small blocks that have no page between them.
+os::Span run_of_neighbours(std::span<const Block> blocks, std::span<const std::uint32_t> queue) {
+  constexpr std::size_t kMostBytes = 64 << 10;
+  constexpr std::size_t kPageBytes = os::PageCache::kPageBytes;
+  os::Span run{blocks[queue.front()].start, blocks[queue.front()].start};
+  for (const std::uint32_t index : queue) {
+    const Block& block = blocks[index];
+    if (block.bytes > kPageBytes || block.start - run.end >= kPageBytes || run.end - run.start > kMostBytes) break;
+    run.end = block.end();
+  }
+  return run;
+}
+
 }  // namespace
 
 Graph::Hit Graph::test(Address value) {
@@ -161,10 +174,15 @@ void Graph::spread() {
     // In order of address, so that a page is read once; and held blocks before those that will go.
     if (level != 0) std::sort(queue.begin() + static_cast<std::ptrdiff_t>(level), queue.end());
     for (const bool awaiting : {false, true}) {
+      Address read_end = 0;
       for (std::size_t at = level; at < level_end; ++at) {
         const Block& parent = blocks[queue[at]];
         const HolderId holder = parent.holder;
         if (traits_[holder].is_awaiting != awaiting) continue;
+        if (parent.start >= read_end && !deadline_.was_missed()) {
+          const os::Span run = run_of_neighbours(blocks, std::span(queue).subspan(at, level_end - at));
+          if (run.end > parent.end()) read_end = reader_.expect(run);
+        }
         for_each_pointer(parent.start, parent.end(), [&](Block& block, Address pointer) {
           if (take(block, holder, pointer == block.start)) enqueue(block);
         });

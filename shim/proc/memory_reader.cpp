@@ -32,6 +32,17 @@ std::span<const Address> PageCache::page_of(Address address) {
   return starts_[slot] == start ? page : std::span<Address>();
 }
 
+Address PageCache::load(Span span) {
+  const Address start = span.start & ~(kPageBytes - 1);
+  const std::size_t slot = start / kPageBytes % kCachedPages;
+  const std::size_t pages = std::min((span.end - start + kPageBytes - 1) / kPageBytes, kCachedPages - slot);
+  const bool is_read = read_memory(start, &words_[slot * kWordsPerPage], pages * kPageBytes);
+  for (std::size_t page = 0; page < pages; ++page) {
+    starts_[slot + page] = is_read ? start + page * kPageBytes : kNoPage;
+  }
+  return start + pages * kPageBytes;
+}
+
 bool PageCache::copy(Address address, void* into, std::size_t bytes) {
   for (std::size_t done = 0; done < bytes;) {
     const std::span page = std::as_bytes(page_of(address + done));

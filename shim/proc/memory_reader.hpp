@@ -21,6 +21,8 @@ class PageCache {
 
   // The page that holds the address. Empty where it cannot be read; good until the next call.
   std::span<const Address> page_of(Address address);
+  // Reads pages ahead with one call. Gives the end of those that it tried, which can be fewer.
+  Address load(Span span);
   bool copy(Address address, void* into, std::size_t bytes);
   void forget();
 
@@ -44,6 +46,8 @@ class WordReader {
   WordReader();
 
   void for_each_run(Address start, Address end, const Visit& visit);
+  // Says that calls for small ranges will touch each page of the span. Gives how far it has read ahead.
+  Address expect(Span span) { return has_swapped_ ? span.end : cache_.load(span); }
   // Makes later calls read afresh.
   void forget() { cache_.forget(); }
   // Reading brings a page back from swap, so only so many are read.
