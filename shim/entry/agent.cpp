@@ -4,6 +4,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <iterator>
 #include <map>
 #include <stdexcept>
 #include <utility>
@@ -111,8 +113,10 @@ Snapshot inspect_untracked() {
   dump::add_resident(undisturbed);
   past::EarlierBlocks blocks(Keeping::sums);
   Snapshot found = blocks.count(holders_budget_ns());
-  Snapshot snapshot = dump::build_snapshot(Trigger::query);
+  Snapshot snapshot = dump::build_snapshot(Trigger::query, dump::ResidentTable::size_only);
   snapshot.resident = std::move(undisturbed.resident);
+  std::ranges::copy_if(undisturbed.notes, std::back_inserter(snapshot.notes),
+                       [](const Note& note) { return note.feature == feature::kResident; });
   blocks.explain(snapshot.resident);
   erase_peaks(snapshot);
   // The notes on what is tracked from now on do not apply.

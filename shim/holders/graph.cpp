@@ -27,7 +27,8 @@ os::Span run_of_neighbours(std::span<const Block> blocks, std::span<const std::u
   os::Span run{blocks[queue.front()].start, blocks[queue.front()].start};
   for (const std::uint32_t index : queue) {
     const Block& block = blocks[index];
-    if (block.bytes > kPageBytes || block.start - run.end >= kPageBytes || run.end - run.start > kMostBytes) break;
+    if (block.bytes > kPageBytes || block.start - run.end >= kPageBytes || run.end - run.start > kMostBytes)
+      break;
     run.end = block.end();
   }
   return run;

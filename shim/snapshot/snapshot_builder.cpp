@@ -140,12 +140,16 @@ Snapshot build_gauges() {
   return snapshot;
 }
 
-Snapshot build_snapshot(Trigger trigger) {
+Snapshot build_snapshot(Trigger trigger, ResidentTable table) {
   const track::Readings readings = track::read_counters();
   Snapshot snapshot = build_summary(readings);
   snapshot.process->trigger = trigger;
   // Before the larger parts of the snapshot, which would themselves show in it.
-  add_resident(snapshot);
+  if (table == ResidentTable::whole) {
+    add_resident(snapshot);
+  } else {
+    snapshot.resident.rss_bytes = os::read_rss_bytes().value_or(0);
+  }
   add_cgroup(snapshot);
   snapshot.sites = list_sites(readings);
   if (config().settings.level == Level::detail) snapshot.regions = list_regions();

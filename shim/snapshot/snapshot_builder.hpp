@@ -14,6 +14,8 @@ Snapshot build_summary(const track::Readings& readings);
 // That, the resident size and the cgroup: what `top` and the metrics file ask for again and again.
 Snapshot build_gauges();
 
-Snapshot build_snapshot(Trigger trigger);
+// The resident table walks the allocator's heaps, so a caller that has one asks only for the size.
+enum class ResidentTable : bool { size_only, whole };
+Snapshot build_snapshot(Trigger trigger, ResidentTable table = ResidentTable::whole);
 
 }  // namespace memstat::dump
