@@ -168,6 +168,18 @@ std::optional<Caller> find_opener(std::span<const Caller> callers) {
   return kinship(*best) > 0 ? std::optional(*best) : std::nullopt;
 }
 
+// Running a generated class can make as many more, so the line that calls the library that prevails is
+// blamed.
+std::optional<Caller> find_generator(std::span<const Caller> callers, const std::string& library) {
+  const auto calls_it = [&](const Caller& caller) {
+    return caller.count >= callers.front().count / 4 &&
+           look_up_library(Memory::classes, "", frames_below_app(caller)).name == library;
+  };
+  if (library.empty() || calls_it(callers.front())) return std::nullopt;
+  const auto found = std::ranges::find_if(callers, calls_it);
+  return found == callers.end() ? std::nullopt : std::optional(*found);
+}
+
 bool is_earlier(const Culprit& culprit) {
   return culprit.site && culprit.site->description().starts_with(agent::kEarlier);
 }
@@ -247,6 +259,7 @@ Culprit find_culprit(const AppCode& app, const Subject& subject, Window window, 
   culprit.largest = callers.front();
   if (is_applications(culprit.memory) && callers.front().library.blame != Blame::pool)
     culprit.opener = find_opener(callers);
+  if (culprit.memory == Memory::classes) culprit.opener = find_generator(callers, culprit.library.name);
   const Caller& blamed = culprit.opener ? *culprit.opener : callers.front();
   if (callers.size() > 1 && share(callers[1]) >= share(callers[0]) / 4 &&
       callers[1].line() != blamed.line()) {

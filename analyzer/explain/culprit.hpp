@@ -55,7 +55,7 @@ struct Culprit {
   std::optional<PoolChange> pool;
   std::optional<Caller> largest;
   std::optional<Caller> second;
-  // Where the objects that `largest` fills were made, if that is another line.
+  // Where the objects or classes that `largest` uses were made, if that is another line.
   std::optional<Caller> opener;
 
   // The line to fix.

@@ -244,6 +244,10 @@ void name_caller(const Facts& facts, const Culprit& culprit, Finding& finding) {
   } else if (culprit.memory == Memory::threads || culprit.memory == Memory::classes) {
     finding.evidence.push_back(
         fmt::format("Most of the new {} come from {}.", name_of(culprit.memory), largest.line()));
+    if (culprit.opener) {
+      finding.evidence.push_back(fmt::format("Many also come from {}, which has {} make them.", blamed.line(),
+                                             culprit.library.name));
+    }
   } else {
     finding.evidence.push_back(share(largest));
     if (culprit.second) finding.evidence.push_back(share(*culprit.second));

@@ -55,6 +55,24 @@ TEST_CASE("after attach, growth is not lost among what was there before") {
   }
 }
 
+TEST_CASE("the line that compiles scripts is blamed, though running them makes as many classes") {
+  const auto blamed = [](Count compiling_blocks, Count running_blocks) {
+    Snapshot dump = dump_after(60, "Metaspace", [](int minute) { return minute; });
+    dump.class_loaders = {{"groovy.lang.GroovyClassLoader", 900, 900}};
+    const auto caller = [](const Methods& methods, Count blocks) {
+      return JavaCaller{.category = "Class", .frames = frames_of(methods), .bytes = kMB, .count = blocks};
+    };
+    const char* define = "java.lang.ClassLoader.defineClass1";
+    dump.java_callers = {
+        caller({define, "groovy.lang.GroovyShell.parse", "shop.Rules.compile"}, compiling_blocks),
+        caller({define, "org.codehaus.groovy.runtime.CallSite.call", "shop.Rules.apply"}, running_blocks)};
+    return first_of(dump).app_method;
+  };
+  CHECK(blamed(9000, 8000) == "shop.Rules.compile(Source.java:1)");
+  CHECK(blamed(8000, 9000) == "shop.Rules.compile(Source.java:1)");
+  CHECK(blamed(100, 9000) == "shop.Rules.apply(Source.java:1)");
+}
+
 TEST_CASE("the user's own line is inferred") {
   // Past a known library, and past one that the main class does not belong to.
   CHECK(own_method({"org.rocksdb.RocksDB.get", "org.rocksdb.RocksDB.find", "shop.Orders.load",
