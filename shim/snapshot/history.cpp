@@ -53,6 +53,10 @@ void record_timeline_point() {
   history().timeline.add(std::move(point));
 }
 
+void keep_timeline_point(const Snapshot& dump) {
+  history().timeline.add(dump.timeline.back());
+}
+
 void add_timeline(Snapshot& snapshot) {
   TimelinePoint last = point_of(snapshot);
   last.rss_bytes = snapshot.resident.rss_bytes > 0 ? snapshot.resident.rss_bytes : os::read_rss_bytes();

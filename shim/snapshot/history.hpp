@@ -6,6 +6,8 @@
 namespace memstat::dump {
 
 void record_timeline_point();
+// Keeps the dump's own point for later dumps.
+void keep_timeline_point(const Snapshot& dump);
 // The recorded points, and the snapshot itself as the last.
 void add_timeline(Snapshot& snapshot);
 

@@ -29,19 +29,20 @@ constexpr Nanoseconds kTickAdvanceNs = 10 * kSecondNs;
 // One slow tick must not leave a hole in the timeline.
 constexpr Nanoseconds kLongestWaitNs = 30 * kSecondNs;
 
-void write_and_rotate(Trigger trigger, Rotation& rotation) {
-  const std::string prefix = write_dump(trigger, config().is_root).prefix;
-  if (!prefix.empty()) rotation.add(prefix);
-}
-
 // The reserve is for a dump. Once it is given up, the host or a hook can take its place for good.
-void record_point_if_there_is_room() {
+void record_if_there_is_room(const std::function<void()>& record_point) {
   os::withhold_reserve(true);
   try {
-    record_timeline_point();
+    record_point();
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the timeline has a gap
   }
   os::withhold_reserve(false);
+}
+
+void write_and_rotate(Trigger trigger, Rotation& rotation) {
+  const Written written = write_dump(trigger, config().is_root);
+  if (!written.prefix.empty()) rotation.add(written.prefix);
+  record_if_there_is_room([&] { keep_timeline_point(written.snapshot); });
 }
 
 // Each job does what is due, and gives the time at which more will be. That time is set before the work, so
@@ -54,7 +55,7 @@ class Ticks {
     due_ns_ = now_ns + std::clamp(now_ns / 20, kShortestTickNs, kLongestTickNs);
     const Nanoseconds cpu_ns = os::clock_ns(CLOCK_THREAD_CPUTIME_ID);
     track::trim_block_map_if_shrunk();
-    record_point_if_there_is_room();
+    record_if_there_is_room(record_timeline_point);
     const Nanoseconds cost_ns = os::clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
     paid_off_ns_ = std::max(paid_off_ns_, now_ns) + std::min(cost_ns * kTimePerTickTime, kLongestWaitNs);
     return due_ns_ = std::max(due_ns_, paid_off_ns_ - kTickAdvanceNs);

@@ -108,6 +108,14 @@ TEST_CASE("history: a percentage dumps under a limit, and warns once without") {
     CHECK_THAT(warnings, contains("MEMSTAT_THRESHOLD: a percentage needs a cgroup memory limit"));
 }
 
+TEST_CASE("history: a timed dump stays on the timeline of later ones") {
+  Host host({.arguments = {native_host("resident")}, .environment = {{"MEMSTAT_INTERVAL", "200ms"}}});
+  const Nanoseconds first_ns = host.await_dump(1).process->time_ns;
+  const std::vector<TimelinePoint> timeline = host.await_dump(2).timeline;
+  CHECK(std::ranges::count(timeline, first_ns, &TimelinePoint::time_ns) == 1);
+  CHECK(std::ranges::is_sorted(timeline, {}, &TimelinePoint::time_ns));
+}
+
 TEST_CASE("history: the timeline shows a peak that is over") {
   Host host({.arguments = {native_host("resident"), "pools", "grow", "wait_for_test", "shrink"}});
   const auto is_at_peak = [](const TimelinePoint& point) {
