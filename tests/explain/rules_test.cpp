@@ -202,6 +202,15 @@ TEST_CASE("threads that keep coming are a finding, unless they are the collector
   CHECK(threads("GC Thread", 60).empty());
 }
 
+TEST_CASE("the threads that a JVM starts with do not make a small pool a leak") {
+  Snapshot dump = in_seconds(dump_after(9, "Thread", [](int second) { return second / 3; }));
+  for (TimelinePoint& point : dump.timeline) {
+    point.threads = 3 * point.time_ns / kSecondNs;
+  }
+  dump.thread_pools = {{.name = "http", .threads = 14}};
+  CHECK(verdict({dump}).empty());
+}
+
 TEST_CASE("threads of many pools are a program's start") {
   Snapshot dump = in_seconds(dump_after(30, "Thread", [](int second) { return second / 2; }));
   for (TimelinePoint& point : dump.timeline) {

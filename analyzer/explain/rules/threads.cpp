@@ -14,6 +14,8 @@ namespace {
 constexpr Count kManyThreads = 100;
 // Enough, where they are of one pool and keep coming.
 constexpr Count kSteadyThreads = 25;
+// About so many come with any JVM.
+constexpr Count kJvmsThreads = 18;
 // HotSpot has at least so many small records of each.
 constexpr Count kBlocksPerThread = 2;
 constexpr Bytes kYoungStackBytes = 64 * kMB;
@@ -43,8 +45,8 @@ std::vector<Finding> rules::threads(const Facts& facts) {
   const bool is_one_caller = culprit.largest && culprit.largest->count >= gained / 2 * kBlocksPerThread;
   const bool is_starting = window.before == &facts.record.nothing() &&
                            count.from.time_ns < kLongestWarmUpNs && !is_one_pool && !is_one_caller;
-  const bool keeps_coming =
-      count.keeps_pace && count.amount() >= kSteadyThreads && (is_one_pool || is_one_caller);
+  const Count added = count.to.amount - std::max(count.from.amount, has_jvm(facts.last()) ? kJvmsThreads : 0);
+  const bool keeps_coming = count.keeps_pace && added >= kSteadyThreads && (is_one_pool || is_one_caller);
   const bool are_many =
       keeps_coming || (count.amount() >= (is_starting ? 5 : 1) * kManyThreads && !facts.is_start_up(count));
 
