@@ -18,6 +18,7 @@ namespace heap = hotspot::heap;
 constexpr char kOutOfTime[] = "it was stopped by MEMSTAT_HOLDERS_BUDGET, or by the process's end";
 constexpr int kMostRounds = 40;
 constexpr int kQuietRoundsIfCheap = 6;
+constexpr std::size_t kFewBlocks = 16;
 constexpr Nanoseconds kCheapRoundNs = 20 * kMillisecondNs;
 
 class Search {
@@ -185,12 +186,13 @@ Unclaimed sum_unclaimed(BlockTable& table) {
 // Threads ran meanwhile, and a pointer can have moved from a place that was not yet searched to one that was.
 // A lost block stays lost, so the search is repeated until a round is quiet: it finds hardly any more. It
 // cannot wait for none, since a program that loses many blocks keeps leaving their addresses in reused
-// memory. Once pointers are seen to move, one quiet round can be luck, so there are more where they are
-// cheap.
+// memory. One quiet round can be luck where pointers are seen to move, or few blocks are left to show it, so
+// then there are more if they are cheap.
 void Search::confirm_lost() {
   std::size_t unclaimed = look_for_unclaimed();
   graph_.remember_unclaimed_blocks();
   int quiet_rounds_needed = 1;
+  const bool are_few = unclaimed <= kFewBlocks;
   for (int round = 0; unclaimed != 0 && quiet_rounds_needed != 0 && !deadline_.was_missed(); ++round) {
     if (round == kMostRounds) {
       problem_ = "pointers moved faster than they could be followed";
@@ -201,6 +203,7 @@ void Search::confirm_lost() {
     if (!search_again()) return;
     const bool is_cheap = os::clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns < kCheapRoundNs;
     unclaimed = look_for_unclaimed();
+    if (round == 0 && are_few && is_cheap) quiet_rounds_needed = kQuietRoundsIfCheap;
     const bool is_quiet = sum_unclaimed(table_).is_about(before);
     quiet_rounds_needed = is_quiet ? quiet_rounds_needed - 1 : is_cheap ? kQuietRoundsIfCheap : 1;
   }
