@@ -27,9 +27,9 @@ PageCache::PageCache() : starts_(kCachedPages, kNoPage), words_(kCachedPages * k
 std::span<const Address> PageCache::page_of(Address address) {
   const Address start = address & ~(kPageBytes - 1);
   const std::size_t slot = start / kPageBytes % kCachedPages;
-  const std::span page = std::span(words_).subspan(slot * kWordsPerPage, kWordsPerPage);
-  if (starts_[slot] != start) starts_[slot] = read_memory(start, page.data(), kPageBytes) ? start : kNoPage;
-  return starts_[slot] == start ? page : std::span<Address>();
+  if (starts_[slot] != start) load({start, start + kPageBytes});
+  if (starts_[slot] != start) return {};
+  return std::span(words_).subspan(slot * kWordsPerPage, kWordsPerPage);
 }
 
 Address PageCache::load(Span span) {
