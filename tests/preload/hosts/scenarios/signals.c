@@ -124,7 +124,6 @@ void reuse_descriptors(void) {
   }
 }
 
-// Waits until the shim's thread has a dump's file open, and takes its number for the file "data".
 // By the size, since a folder that the shim lists has a large offset too.
 static int is_early_in_a_dump(int descriptor) {
   struct stat file;
@@ -132,6 +131,7 @@ static int is_early_in_a_dump(int descriptor) {
          file.st_size >= (off_t)(100 * KB) && file.st_size < (off_t)(2000 * KB);
 }
 
+// Waits until the shim's thread has a dump's file open, and takes its number for the file "data".
 void take_over_the_dumps_descriptor(void) {
   call_from_many_sites(malloc, 7, 20000);
   // Before the shim has a thread, which could hold the lowest number just then.
