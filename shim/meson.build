@@ -33,6 +33,7 @@ core_sources = tracking_sources + files(
   'libc/glibc_books.cpp',
   'libc/glibc_threads.cpp',
   'os/descriptor_limit.cpp',
+  'os/descriptors.cpp',
   'os/environment.cpp',
   'os/files.cpp',
   'proc/address_space.cpp',

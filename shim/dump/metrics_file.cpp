@@ -61,7 +61,7 @@ std::string identity_of(std::int64_t pid) {
 
 // A probe or a `kubectl exec` inherits the settings without being a child, so the file says whose it is.
 bool is_anothers() {
-  const os::Descriptor existing(metrics_file->path, O_RDONLY | O_NONBLOCK);
+  const os::Descriptor existing(metrics_file->path);
   if (!existing) return false;
   std::array<char, 128> start{};
   const long size = os::system_call(SYS_read, existing.number(), start.data(), start.size());

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -34,8 +33,7 @@ constexpr std::size_t kAnswerBufferBytes = 32 << 10;
 struct Answer {
   Query query;
   int descriptor = -1;
-  dev_t device = 0;
-  ino_t inode = 0;
+  std::optional<os::FileIdentity> identity;
   std::int64_t time_ns = 0;
 };
 
@@ -45,10 +43,7 @@ constinit std::array<Answer, kMaxClients> answers;
 
 // The host may have closed the descriptor, and got its number back for a file of its own. That gives -1.
 int checked_descriptor(const Answer& answer) {
-  struct stat now {};
-  const bool is_ours = answer.descriptor >= 0 && os::system_call(SYS_fstat, answer.descriptor, &now) == 0 &&
-                       now.st_dev == answer.device && now.st_ino == answer.inode;
-  return is_ours ? answer.descriptor : -1;
+  return answer.identity && os::identify(answer.descriptor) == answer.identity ? answer.descriptor : -1;
 }
 
 void drop(Answer& answer) {
@@ -69,9 +64,7 @@ Answer open_answer(const Query& query) {
   if (high < 0) high = os::system_call(SYS_fcntl, low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
   os::system_call(SYS_close, low);
   check(high);
-  struct stat status {};
-  os::system_call(SYS_fstat, high, &status);
-  return {query, static_cast<int>(high), status.st_dev, status.st_ino, os::clock_ns()};
+  return {query, static_cast<int>(high), os::identify(static_cast<int>(high)), os::clock_ns()};
 }
 
 Snapshot snapshot_for(QueryKind kind) {

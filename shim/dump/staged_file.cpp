@@ -19,7 +19,7 @@ constexpr std::size_t kBufferBytes = 32 << 10;
 StagedFile::StagedFile(std::string path)
     : path_(std::move(path)),
       staging_path_(fmt::format("{}.{:x}.tmp", path_, os::clock_ns(CLOCK_REALTIME))),
-      file_(staging_path_, O_WRONLY | O_CREAT | O_EXCL) {
+      file_(staging_path_, os::kToWriteFile | O_CREAT | O_EXCL) {
   if (!file_) check(-errno);
 }
 

@@ -1,10 +1,10 @@
 #include "shim/elf/elf_file.hpp"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <cstring>
 
+#include "shim/os/descriptors.hpp"
 #include "shim/os/own_memory.hpp"
 #include "shim/os/system.hpp"
 
@@ -52,8 +52,8 @@ bool ElfFile::open(const char* path) {
     return std::span(reinterpret_cast<unsigned char*>(&object), sizeof object);
   };
   close();
-  descriptor_ = static_cast<int>(system_call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  struct stat status {};
+  descriptor_ = open_own(path, kToRead);
+  struct stat status{};
   if (!is_open() || system_call(SYS_fstat, descriptor_, &status) != 0 || !S_ISREG(status.st_mode))
     status = {};
   file_bytes_ = status.st_size;

@@ -194,7 +194,7 @@ void answer_request(const std::string& path, os::Address in_jvm) {
   // The command removes the file when it gives up waiting.
   const std::optional<std::string> text = os::read_file(path);
   if (!text) return;
-  const os::Descriptor file(path, O_WRONLY | O_TRUNC | O_NOFOLLOW);
+  const os::Descriptor file(path, os::kToWriteFile | O_TRUNC);
   std::string buffer;
   const auto flush = [&] {
     const int error = os::write_all(file.number(), std::exchange(buffer, {}));
@@ -207,7 +207,7 @@ void answer_request(const std::string& path, os::Address in_jvm) {
     });
     flush();
   } catch (const std::exception& error) {
-    const os::Descriptor emptied(path, O_WRONLY | O_TRUNC | O_NOFOLLOW);
+    const os::Descriptor emptied(path, os::kToWriteFile | O_TRUNC);
     os::write_all(emptied.number(), std::string(agent::kFailed) + error.what());
   }
 }

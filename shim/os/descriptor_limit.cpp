@@ -2,13 +2,13 @@
 // short-lived thread gets a copy of the table, and closes some of its copies.
 #include "shim/os/descriptor_limit.hpp"
 
-#include <fcntl.h>
 #include <sched.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
 
+#include "shim/os/descriptors.hpp"
 #include "shim/os/system.hpp"
 
 namespace memstat::os {
@@ -19,11 +19,11 @@ constexpr int kNeeded = 4;
 constexpr std::size_t kGapBytes = 16 << 10;
 
 bool is_at_limit() {
-  std::array<long, kNeeded> opened{};
-  for (long& descriptor : opened) {
-    descriptor = system_call(SYS_openat, AT_FDCWD, "/", O_PATH | O_CLOEXEC);
+  std::array<int, kNeeded> opened{};
+  for (int& descriptor : opened) {
+    descriptor = open_own("/proc/self", kToRead);
   }
-  for (const long descriptor : opened) {
+  for (const int descriptor : opened) {
     if (descriptor >= 0) system_call(SYS_close, descriptor);
   }
   return opened.back() == -EMFILE;

@@ -1,11 +1,9 @@
 #include "shim/os/files.hpp"
 
-#include <sys/stat.h>
 #include <sys/uio.h>
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <cstring>
@@ -14,57 +12,6 @@
 #include "shim/os/system.hpp"
 
 namespace memstat::os {
-namespace {
-
-constexpr int kWriteFlags = O_WRONLY | O_RDWR;
-// No program syncs the writes to a file that it only reads, so these tell our descriptors from the host's.
-// Unlike appending, it needs no permission from SELinux.
-constexpr int kOurReadFlags = O_RDONLY | O_DSYNC | O_NONBLOCK;
-// Each plus 1. They stay after a close, since fork copies descriptors and memory at different moments.
-constinit std::array<std::atomic<int>, 8> recent_numbers{};
-
-int with_our_flags(int flags) {
-  return flags | ((flags & kWriteFlags) == 0 ? kOurReadFlags : O_NONBLOCK);
-}
-
-}  // namespace
-
-std::optional<FileIdentity> identify(int descriptor) {
-  struct stat status {};
-  if (system_call(SYS_fstat, descriptor, &status) != 0) return std::nullopt;
-  return FileIdentity{status.st_dev, status.st_ino};
-}
-
-Descriptor::Descriptor(const std::string& path, int flags)
-    : number_(static_cast<int>(
-          system_call(SYS_openat, AT_FDCWD, path.c_str(), with_our_flags(flags) | O_CLOEXEC, 0644))),
-      identity_(identify(number_)) {
-  if (number_ < 0) {
-    errno = -number_;
-  } else {
-    recent_numbers[number_ % recent_numbers.size()] = number_ + 1;
-  }
-}
-
-void close_inherited_descriptors() {
-  for (std::atomic<int>& recent : recent_numbers) {
-    const int number = recent.exchange(0) - 1;
-    const long flags = number < 0 ? -1 : system_call(SYS_fcntl, number, F_GETFL);
-    if (flags >= 0 && (flags & (kWriteFlags | O_SYNC | O_NONBLOCK)) == kOurReadFlags)
-      system_call(SYS_close, number);
-  }
-}
-
-int Descriptor::number() const {
-  return identity_ && identify(number_) == identity_ ? number_ : -1;
-}
-
-long Descriptor::close() {
-  if (number_ < 0) return 0;
-  const long result = system_call(SYS_close, number());
-  number_ = -1;
-  return result;
-}
 
 std::optional<std::string> read_file(const std::string& path, std::size_t limit_bytes) {
   const Descriptor file(path);

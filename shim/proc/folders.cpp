@@ -26,7 +26,7 @@ std::string unescape_path(std::string_view text) {
 }  // namespace
 
 bool for_each_entry(const std::string& folder, const std::function<bool(std::string_view, bool)>& visit) {
-  const Descriptor file(folder, O_RDONLY | O_DIRECTORY);
+  const Descriptor file(folder, kToRead | O_DIRECTORY);
   if (!file) return false;
   std::vector<char> buffer(8 << 10);
   long bytes = 0;

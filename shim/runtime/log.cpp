@@ -46,17 +46,16 @@ spdlog::level::level_enum to_spdlog(LogLevel level) {
 // A write that blocks would hold the host up with its signals blocked. O_NONBLOCK on the host's own
 // descriptor would change the host's writes too, so a terminal or a pipe is opened anew.
 bool print_patiently(std::string_view text, Nanoseconds patience_ns) {
-  struct stat status {};
+  struct stat status{};
   os::system_call(SYS_fstat, STDERR_FILENO, &status);
-  long own = -1;
+  int own = -1;
   if (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode)) {
     os::FixedText<32> path(os::kOwnProc);
-    own = os::system_call(SYS_openat, AT_FDCWD, path.add("/fd/2").c_str(),
-                          O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    own = os::open_own(path.add("/fd/2").c_str(), os::kToWriteStream | O_NOCTTY);
   }
   // Failing that, a piece of this size does not block once there is room.
   const std::size_t piece_bytes = own < 0 && S_ISCHR(status.st_mode) ? 1 : PIPE_BUF;
-  const int descriptor = own < 0 ? STDERR_FILENO : static_cast<int>(own);
+  const int descriptor = own < 0 ? STDERR_FILENO : own;
   const Nanoseconds end_ns = os::clock_ns() + kLongestPrintNs;
   for (Nanoseconds progress_ns = os::clock_ns(); !text.empty();) {
     const Nanoseconds wait_ns = std::min(progress_ns + patience_ns, end_ns) - os::clock_ns();

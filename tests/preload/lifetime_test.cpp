@@ -18,8 +18,9 @@ TEST_CASE("a host sees the same descriptors, signals, errno and status") {
   }
 }
 
-TEST_CASE("a forked child keeps none of the files that a dump was reading", "[full]") {
-  survive_constant_dumps(scenario({"fork_during_dumps"}));
+TEST_CASE("a forked child keeps none of a dump's descriptors, and all of the host's", "[full]") {
+  // A standard error that is no file is opened anew.
+  survive_constant_dumps(after_shell(GENERATE("true", "exec 2>/dev/null"), scenario({"fork_during_dumps"})));
 }
 
 TEST_CASE("a single-threaded program gives a dump while it sleeps") {

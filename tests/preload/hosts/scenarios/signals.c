@@ -186,22 +186,27 @@ static void* print_state(void* unused) {
   return unused;
 }
 
-static int count_open_proc_files(void) {
+enum { kWatchedDescriptors = 512 };
+
+static int count_descriptors_unlike(const bool* is_own) {
   int count = 0;
-  for (int descriptor = STDERR_FILENO + 1; descriptor < 16; ++descriptor) {
-    char link[32];
-    char path[8] = "";
-    snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
-    count += readlink(link, path, 6) == 6 && strcmp(path, "/proc/") == 0;
+  for (int descriptor = 0; descriptor < kWatchedDescriptors; ++descriptor) {
+    count += (fcntl(descriptor, F_GETFD) >= 0) != is_own[descriptor];
   }
   return count;
 }
 
+// It holds ever more descriptors, so that the shim gets numbers that it has never had.
 void fork_during_dumps(void) {
+  bool is_own[kWatchedDescriptors];
+  for (int descriptor = 0; descriptor < kWatchedDescriptors; ++descriptor) {
+    is_own[descriptor] = fcntl(descriptor, F_GETFD) >= 0;
+  }
   have_had_a_thread();
-  for (long round = 0; keeps_going(round, 200); ++round) {
+  for (long round = 0; keeps_going(round, 1000); ++round) {
+    if (round % 4 == 0 && round < 1600) is_own[open("/dev/null", O_WRONLY | O_NONBLOCK)] = true;
     const pid_t child = fork();
-    if (child == 0) _exit(count_open_proc_files());
+    if (child == 0) _exit(count_descriptors_unlike(is_own));
     int status = -1;
     while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
     }
