@@ -53,7 +53,7 @@ bool ElfFile::open(const char* path) {
   };
   close();
   descriptor_ = open_own(path, kToRead);
-  struct stat status{};
+  struct stat status {};
   if (!is_open() || system_call(SYS_fstat, descriptor_, &status) != 0 || !S_ISREG(status.st_mode))
     status = {};
   file_bytes_ = status.st_size;

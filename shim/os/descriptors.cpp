@@ -52,7 +52,7 @@ void close_inherited_descriptors() {
 }
 
 std::optional<FileIdentity> identify(int descriptor) {
-  struct stat status{};
+  struct stat status {};
   if (system_call(SYS_fstat, descriptor, &status) != 0) return std::nullopt;
   return FileIdentity{status.st_dev, status.st_ino};
 }

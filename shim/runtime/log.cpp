@@ -46,7 +46,7 @@ spdlog::level::level_enum to_spdlog(LogLevel level) {
 // A write that blocks would hold the host up with its signals blocked. O_NONBLOCK on the host's own
 // descriptor would change the host's writes too, so a terminal or a pipe is opened anew.
 bool print_patiently(std::string_view text, Nanoseconds patience_ns) {
-  struct stat status{};
+  struct stat status {};
   os::system_call(SYS_fstat, STDERR_FILENO, &status);
   int own = -1;
   if (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode)) {
