@@ -91,7 +91,7 @@ Finder::Finder(const BlockTable& table, Source& source, Address live_stack)
   if (live_stack != 0) threads_[live_stack] = {name_of_thread(std::string(os::kOwnProc)), true};
   dead_.push_back(hotspot::heap::reserved_heap());
   if (const auto own = os::locate_module(reinterpret_cast<Address>(&take_hex)))
-    dead_.push_back({own->start, os::page_ceiling(own->end)});
+    dead_.push_back({own->start, own->end});
   os::for_each_own_mapping([&](Address start, std::size_t bytes) {
     dead_.push_back({start, start + bytes});
   });
@@ -155,15 +155,18 @@ void Finder::add_mapping(std::string_view line) {
     // The loader's own record of the name goes if the library is unloaded.
     library_name_ = os::base_name(name.substr(0, name.rfind(" (deleted)")));
   }
+  const Label anonymous{roots.others, RootKind::native_memory, kAnonymousMemory};
   if (library_ && library_->contains(start)) {
-    const Address data_end = std::min(end, os::page_ceiling(library_->end));
+    const Address data_end = std::min(end, library_->end);
     add({start, data_end}, {roots.libraries, RootKind::library, library_name_});
-    start = data_end;
+    // The rest of the last page is not the library's: musl's allocator uses it.
+    start = os::page_ceiling(data_end);
+    add({data_end, start}, anonymous);
   }
   if (is_file || name == "[heap]" || start == end) return;
   if (name == "[stack]" || (follows_guard && end - start <= kLargestStackBytes))
     return add_stack({start, end});
-  add({start, end}, {roots.others, RootKind::native_memory, kAnonymousMemory});
+  add({start, end}, anonymous);
 }
 
 }  // namespace

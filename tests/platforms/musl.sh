@@ -77,6 +77,8 @@ run_musl_cases() {
     # musl has no sbrk or RTLD_DEEPBIND, never unloads a library, ignores the RUNPATH of dlopen's caller, and refuses to
     # load the shim late.
     'sbrk is*' '*RTLD_DEEPBIND*' 'dlclose leaves*' '*RUNPATH' 'loaded late*'
+    # It writes to memory that is the allocator's here.
+    'the spare end of*'
     # It expects the host to have a megabyte to lock.
     '*RLIMIT_MEMLOCK'
   )

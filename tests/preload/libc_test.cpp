@@ -51,6 +51,18 @@ TEST_CASE("thread-local storage holds a block, and a freed block holds none") {
   if (on_musl()) CHECK(bytes_in_state(snapshot, BlockState::lost) == 300007);
 }
 
+TEST_CASE("the spare end of a library's data holds blocks, and not in that library's name") {
+  Host host(scenario({"keep_blocks_in_spare_ends"}, {{"MEMSTAT_HOLDERS", "all"}}));
+  const Snapshot snapshot = host.dump_at("kept");
+  finish_cleanly(host);
+  INFO(describe(snapshot));
+  CHECK(bytes_in_state(snapshot, BlockState::held) >= 40009);
+  CHECK(bytes_in_state(snapshot, BlockState::lost) == 0);
+  for (const Holder& row : snapshot.holders) {
+    if (row.bytes >= 40009) CHECK(row.holder == "anonymous memory");
+  }
+}
+
 namespace {
 
 void check_slots() {

@@ -39,17 +39,21 @@ bool is_vdso(const Record& record) {
   return record[kSegments] - getauxval(AT_SYSINFO_EHDR) < kSmallestPageBytes;
 }
 
+Address end_of_segments(const Record& record) {
+  Address end = 0;
+  for (const Elf64_Phdr& segment : std::span(reinterpret_cast<const Elf64_Phdr*>(record[kSegments]),
+                                             static_cast<Elf64_Half>(record[kSegmentCount]))) {
+    if (segment.p_type == PT_LOAD) end = record[kBias] + segment.p_vaddr + segment.p_memsz;
+  }
+  return end;
+}
+
 // The loader does not note the extent of the vDSO, and works out its own before it knows the size of Arm's
 // pages.
 Span extent_of(const Record& record, std::size_t layout) {
   if (record[kBias] != _dl_debug_addr->r_ldbase && !is_vdso(record))
     return {record[layout], record[layout] + record[layout + 1]};
-  Span extent{page_floor(record[kSegments])};
-  for (const Elf64_Phdr& segment : std::span(reinterpret_cast<const Elf64_Phdr*>(record[kSegments]),
-                                             static_cast<Elf64_Half>(record[kSegmentCount]))) {
-    if (segment.p_type == PT_LOAD) extent.end = record[kBias] + segment.p_vaddr + segment.p_memsz;
-  }
-  return extent;
+  return {page_floor(record[kSegments]), end_of_segments(record)};
 }
 
 bool holds(const Record& record, std::size_t layout, Address address) {
@@ -85,7 +89,9 @@ extern "C" int _dl_find_object(void* pointer, dl_find_object* result) noexcept {
   const Address link = find_record(
       *_dl_debug_addr, record, [&](const Record& each) { return holds(each, layout, address_of(pointer)); });
   if (link == 0) return -1;
-  const Span extent = extent_of(record, layout);
+  // As in glibc, a module ends with its data. The loader's own figure is in whole pages.
+  const Span extent{extent_of(record, layout).start, end_of_segments(record)};
+  if (address_of(pointer) >= extent.end) return -1;
   result->dlfo_flags = 0;
   result->dlfo_map_start = reinterpret_cast<void*>(extent.start);
   result->dlfo_map_end = reinterpret_cast<void*>(extent.end);

@@ -1,5 +1,6 @@
 // Hosts that meet what C libraries do each in their own way.
 #include <limits.h>
+#include <link.h>
 #include <sys/mman.h>
 
 #include "scenario.h"
@@ -74,6 +75,30 @@ void keep_one_block_and_lose_one(void) {
   kept_by_thread = malloc(500009);
   pthread_join(start_thread(lose_a_block, NULL), NULL);
   pause_at("lost");
+}
+
+static int keep_a_block_past_the_data(struct dl_phdr_info* module, size_t size, void* unused) {
+  (void)size, (void)unused;
+  if (module->dlpi_name[0] != 0 && strstr(module->dlpi_name, "libmemstat") == NULL) return 0;
+  char* end = NULL;
+  for (const ElfW(Phdr)* each = module->dlpi_phdr; each < module->dlpi_phdr + module->dlpi_phnum; ++each) {
+    if (each->p_type == PT_LOAD) end = (char*)(module->dlpi_addr + each->p_vaddr + each->p_memsz);
+  }
+  const size_t spare_bytes = -(size_t)end % getpagesize();
+  // Small, since stale words often point to where a mapping of its own would go.
+  if (spare_bytes >= sizeof(void*)) ((void**)(end + spare_bytes))[-1] = malloc(40009);
+  return 0;
+}
+
+static void* visit_modules(void* unused) {
+  dl_iterate_phdr(keep_a_block_past_the_data, NULL);
+  return unused;
+}
+
+// musl's allocator uses the rest of each library's last page, and can put a thread's storage there.
+void keep_blocks_in_spare_ends(void) {
+  pthread_join(start_thread(visit_modules, NULL), NULL);
+  pause_at("kept");
 }
 
 void protect_from_inside_a_page(void) {
