@@ -82,7 +82,8 @@ static int keep_a_block_past_the_data(struct dl_phdr_info* module, size_t size, 
   if (module->dlpi_name[0] != 0 && strstr(module->dlpi_name, "libmemstat") == NULL) return 0;
   char* end = NULL;
   for (const ElfW(Phdr)* each = module->dlpi_phdr; each < module->dlpi_phdr + module->dlpi_phnum; ++each) {
-    if (each->p_type == PT_LOAD) end = (char*)(module->dlpi_addr + each->p_vaddr + each->p_memsz);
+    if (each->p_type == PT_LOAD && (each->p_flags & PF_W))
+      end = (char*)(module->dlpi_addr + each->p_vaddr + each->p_memsz);
   }
   const size_t spare_bytes = -(size_t)end % getpagesize();
   // Small, since stale words often point to where a mapping of its own would go.
