@@ -193,7 +193,8 @@ void exit_under_load(void) {
     EXPECT(atexit(churn) == 0);
   }
   start_workers(4, churn);
-  kill(getpid(), SIGUSR2);
+  // Not kill: another thread could take that signal, and not have run its handler by the exit.
+  raise(SIGUSR2);
   if (argument != NULL) _exit(7);
   exit(7);
 }
