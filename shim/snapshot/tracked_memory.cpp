@@ -25,9 +25,11 @@ using holders::Backing;
 using holders::Origin;
 
 // The first thread's control block is in no stack: what lies below it is the loader's, and in use.
+// A thread's id is the lower half of a word. Before glibc 2.25, every thread has the pid in the upper half.
 bool is_of_first_thread(os::Address control_block) {
-  const auto numbers = os::read_memory<std::array<pid_t, 192>>(control_block);
-  return numbers && std::ranges::count(*numbers, getpid()) != 0;
+  const auto words = os::read_memory<std::array<os::Address, 96>>(control_block);
+  const auto lower_half = [](os::Address word) { return static_cast<pid_t>(word); };
+  return words && std::ranges::count(*words, getpid(), lower_half) != 0;
 }
 
 Origin find_origin(const track::SiteRecord& site) {
