@@ -166,6 +166,15 @@ void limit_file_size(void) {
   pause_at("idle");
 }
 
+// The shim's thread has a file of /proc open for a moment now and then.
+static bool stays_open(int descriptor) {
+  for (int tries = 0; fcntl(descriptor, F_GETFD) >= 0; ++tries) {
+    if (descriptor <= STDERR_FILENO || tries == 1000) return true;
+    usleep(1000);
+  }
+  return false;
+}
+
 static void* print_state(void* unused) {
   sigset_t blocked;
   pthread_sigmask(SIG_BLOCK, NULL, &blocked);
@@ -175,12 +184,7 @@ static void* print_state(void* unused) {
     printf("%d: %s %p\n", number, sigismember(&blocked, number) ? "blocked" : "open", action.sa_handler);
   }
   for (int descriptor = 0; descriptor < 1024; ++descriptor) {
-    // The shim's thread has a file of /proc open for a moment now and then.
-    for (int tries = 0; descriptor > STDERR_FILENO && tries < 1000 && fcntl(descriptor, F_GETFD) >= 0;
-         ++tries) {
-      usleep(1000);
-    }
-    if (fcntl(descriptor, F_GETFD) >= 0) printf("descriptor %d\n", descriptor);
+    if (stays_open(descriptor)) printf("descriptor %d\n", descriptor);
   }
   fflush(stdout);
   return unused;
