@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <optional>
 #include <span>
 
 #include "shim/os/system.hpp"
@@ -75,15 +76,19 @@ inline bool is_in_a_segment(Address bias, Address segments, std::size_t count, A
       });
 }
 
-// The address of .eh_frame_hdr, or 0.
-inline Address frame_header_of(Address bias, Address segments, std::size_t count) {
-  // Linkers put it among the last.
+// Empty where there is none, or the module has gone.
+inline std::optional<Span> last_segment(Elf64_Word type, Address bias, Address segments, std::size_t count) {
   for (std::size_t index = count; index-- > 0;) {
     Elf64_Phdr segment{};
     if (!read_safely(segments + index * sizeof segment, segment)) break;
-    if (segment.p_type == PT_GNU_EH_FRAME) return bias + segment.p_vaddr;
+    if (segment.p_type == type) return Span{bias + segment.p_vaddr, bias + segment.p_vaddr + segment.p_memsz};
   }
-  return 0;
+  return std::nullopt;
+}
+
+// The address of .eh_frame_hdr, or 0.
+inline Address frame_header_of(Address bias, Address segments, std::size_t count) {
+  return last_segment(PT_GNU_EH_FRAME, bias, segments, count).value_or(Span{}).start;
 }
 
 }  // namespace memstat::os::loader_list

@@ -39,28 +39,16 @@ bool is_vdso(const Record& record) {
   return record[kSegments] - getauxval(AT_SYSINFO_EHDR) < kSmallestPageBytes;
 }
 
-Address end_of_segments(const Record& record) {
-  Address end = 0;
-  for (const Elf64_Phdr& segment : std::span(reinterpret_cast<const Elf64_Phdr*>(record[kSegments]),
-                                             static_cast<Elf64_Half>(record[kSegmentCount]))) {
-    if (segment.p_type == PT_LOAD) end = record[kBias] + segment.p_vaddr + segment.p_memsz;
-  }
-  return end;
-}
-
 // The loader does not note the extent of the vDSO, and works out its own before it knows the size of Arm's
 // pages.
-Span extent_of(const Record& record, std::size_t layout) {
-  if (record[kBias] != _dl_debug_addr->r_ldbase && !is_vdso(record))
-    return {record[layout], record[layout] + record[layout + 1]};
-  return {page_floor(record[kSegments]), end_of_segments(record)};
+bool has_noted_extent(const Record& record) {
+  return record[kBias] != _dl_debug_addr->r_ldbase && !is_vdso(record);
 }
 
 bool holds(const Record& record, std::size_t layout, Address address) {
-  const Span extent = extent_of(record, layout);
-  if (address < extent.start || address >= extent.end) return false;
-  // The kernel maps the program and the loader, and leaves the gaps between their segments free for others.
-  if (record[kPrevious] != 0 && record[kBias] != _dl_debug_addr->r_ldbase) return true;
+  if (record[kPrevious] != 0 && has_noted_extent(record))
+    return address - record[layout] < record[layout + 1];
+  // The kernel maps the others, and leaves the gaps between their segments free.
   return is_in_a_segment(record[kBias], record[kSegments], static_cast<Elf64_Half>(record[kSegmentCount]),
                          address);
 }
@@ -89,15 +77,16 @@ extern "C" int _dl_find_object(void* pointer, dl_find_object* result) noexcept {
   const Address link = find_record(
       *_dl_debug_addr, record, [&](const Record& each) { return holds(each, layout, address_of(pointer)); });
   if (link == 0) return -1;
+  const auto count = static_cast<Elf64_Half>(record[kSegmentCount]);
   // As in glibc, a module ends with its data. The loader's own figure is in whole pages.
-  const Span extent{extent_of(record, layout).start, end_of_segments(record)};
+  const Span extent{has_noted_extent(record) ? record[layout] : page_floor(record[kSegments]),
+                    last_segment(PT_LOAD, record[kBias], record[kSegments], count).value_or(Span{}).end};
   if (address_of(pointer) >= extent.end) return -1;
   result->dlfo_flags = 0;
   result->dlfo_map_start = reinterpret_cast<void*>(extent.start);
   result->dlfo_map_end = reinterpret_cast<void*>(extent.end);
   result->dlfo_link_map = as_in_glibc(link, record);
-  result->dlfo_eh_frame = reinterpret_cast<void*>(
-      frame_header_of(record[kBias], record[kSegments], static_cast<Elf64_Half>(record[kSegmentCount])));
+  result->dlfo_eh_frame = reinterpret_cast<void*>(frame_header_of(record[kBias], record[kSegments], count));
   return 0;
 }
 
